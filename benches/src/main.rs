@@ -1,0 +1,3 @@
+//! Times plugward beside its peers.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The `plugward` command.
+
+fn main() {}

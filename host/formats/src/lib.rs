@@ -1,0 +1,11 @@
+//! The files and wire messages of agent extensions, in every dialect, as one model.
+//!
+//! A dialect is translated here, at the edge, and nowhere else. Nothing in this crate runs a
+//! plugin's code or decides what it may do.
+
+pub mod diagnostic;
+pub mod hook;
+pub mod options;
+pub mod package;
+pub mod permission;
+pub mod text;

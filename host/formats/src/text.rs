@@ -1,0 +1,110 @@
+//! Reads the text files that users write, and makes untrusted text safe to show.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde_json::error::Category;
+
+use crate::diagnostic::Diagnostic;
+
+/// The most bytes in a manifest, settings file or Markdown file. The largest published one has 160 KB.
+pub const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// Decodes UTF-8, or the encoding that a byte-order mark names.
+pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!malformed).then_some(text)
+}
+
+/// Reads a regular file of at most [`MAX_FILE_BYTES`].
+pub fn read(path: &Path) -> Result<String, Diagnostic> {
+    let unreadable = |error| Diagnostic::error(path, format!("cannot be read: {error}"));
+    // Opening a FIFO would wait for ever, so look first.
+    let metadata = fs::metadata(path).map_err(unreadable)?;
+    if !metadata.is_file() {
+        return Err(Diagnostic::error(path, "is not a regular file"));
+    }
+    if metadata.len() > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(Diagnostic::error(path, format!("is larger than the limit of {limit} MiB")));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    let file = File::open(path).map_err(unreadable)?;
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
+    decode(&bytes)
+        .map(Cow::into_owned)
+        .ok_or_else(|| Diagnostic::error(path, "is not UTF-8 text").with_fix("save it as UTF-8"))
+}
+
+/// Reads a JSON file, pointing at the line of a mistake.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Diagnostic> {
+    serde_json::from_str(&read(path)?).map_err(|error| {
+        let diagnostic = Diagnostic::error(path, &error).at_line(error.line());
+        match error.classify() {
+            Category::Data => diagnostic,
+            _ => diagnostic.with_fix("write plain JSON: double quotes, no comments, no trailing commas"),
+        }
+    })
+}
+
+/// Escapes what could move the cursor or reorder text in a terminal, line breaks included.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    escape(text, is_hazardous)
+}
+
+/// As [`printable`], but keeps line breaks and tabs.
+pub fn printable_lines(text: &str) -> Cow<'_, str> {
+    escape(text, |c| is_hazardous(c) && !matches!(c, '\n' | '\t'))
+}
+
+fn is_hazardous(c: char) -> bool {
+    let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() || reorders
+}
+
+fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&needs_escape) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if needs_escape(c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    Cow::Owned(escaped)
+}
+
+/// Quotes a word for a command that the user may paste into a shell.
+pub fn shell_word(word: &str) -> String {
+    let word = printable(word);
+    shlex::try_quote(&word).expect("`printable` escapes NUL").into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn byte_order_marks_are_not_text() {
+        assert_eq!(decode(b"\xef\xbb\xbf{}").unwrap(), "{}");
+        assert_eq!(decode(b"\xff\xfe{\0}\0").unwrap(), "{}");
+        assert_eq!(decode(b"caf\xe9"), None);
+    }
+
+    #[test]
+    fn terminal_escapes_and_bidi_controls_are_shown_as_text() {
+        assert_eq!(printable("a\x1b[2J\u{202e}é\n"), r"a\u{1b}[2J\u{202e}é\n");
+        assert_eq!(printable_lines("a\r\n\tb"), "a\\r\n\tb");
+    }
+
+    #[test]
+    fn a_shell_word_cannot_become_a_second_command() {
+        assert_eq!(shell_word("/tmp/a; reboot"), "'/tmp/a; reboot'");
+    }
+}

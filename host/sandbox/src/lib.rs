@@ -1,0 +1,10 @@
+//! Grants, and the ways to run a plugin's code under one.
+//!
+//! [`grant`] decides what is allowed, without I/O. [`files`] and [`net`] apply it to the real file
+//! system and network, for every tier alike.
+
+mod confinement;
+pub mod files;
+pub mod grant;
+
+pub use confinement::{Confinement, Environment};
