@@ -3,9 +3,12 @@
 //! A dialect is translated here, at the edge, and nowhere else. Nothing in this crate runs a
 //! plugin's code or decides what it may do.
 
+pub mod daemon;
 pub mod diagnostic;
+pub mod dirs;
 pub mod hook;
 pub mod options;
 pub mod package;
 pub mod permission;
+pub mod settings;
 pub mod text;

@@ -1,0 +1,74 @@
+//! The settings of a user or a project, in plugward's own file and in other tools'.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::diagnostic::Diagnostic;
+use crate::dirs::Dirs;
+use crate::text;
+
+/// What plugward reads from a settings file. Other tools' keys are left alone.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    /// `false` stops every plugin's hooks. Otherwise approval is enough.
+    pub enable_plugin_hooks: Option<bool>,
+    /// The variables that each plugin, by name, may read. Only the user's own settings can give these.
+    pub plugin_hook_env: BTreeMap<String, Vec<String>>,
+}
+
+impl Settings {
+    /// The user's settings files, the one that wins first.
+    pub fn user_files(dirs: &Dirs) -> Vec<PathBuf> {
+        let afk = dirs.home.join(".afk/config");
+        vec![dirs.config_file(), afk.join("afk.config.json"), afk.join("settings.json")]
+    }
+
+    /// A project's settings files, the one that wins first.
+    pub fn project_files(workspace: &Path) -> Vec<PathBuf> {
+        vec![workspace.join("afk.config.json"), workspace.join(".afk/settings.json")]
+    }
+
+    /// Merges those of `files` that exist. One that cannot be read costs only its own settings.
+    pub fn read(files: &[PathBuf], diagnostics: &mut Vec<Diagnostic>) -> Self {
+        let mut merged = Self::default();
+        for file in files.iter().filter(|file| file.exists()) {
+            match text::read_json(file) {
+                Ok(settings) => merged.fall_back_on(settings),
+                Err(diagnostic) => diagnostics.push(diagnostic),
+            }
+        }
+        merged
+    }
+
+    fn fall_back_on(&mut self, lower: Self) {
+        self.enable_plugin_hooks = self.enable_plugin_hooks.or(lower.enable_plugin_hooks);
+        for (plugin, names) in lower.plugin_hook_env {
+            self.plugin_hook_env.entry(plugin).or_default().extend(names);
+        }
+    }
+}
+
+/// AFK's `.index.json`, which lies beside the plugins that it describes.
+#[derive(Debug, Default, Deserialize)]
+pub struct AfkIndex {
+    #[serde(default)]
+    plugins: BTreeMap<String, AfkIndexEntry>,
+}
+
+#[derive(Debug, Deserialize)]
+struct AfkIndexEntry {
+    enabled: Option<bool>,
+}
+
+impl AfkIndex {
+    /// The index's name in a folder of plugins.
+    pub const FILE: &str = ".index.json";
+
+    /// Whether the user switched off, in AFK, the plugin in the folder of this name.
+    pub fn disables(&self, folder_name: &str) -> bool {
+        self.plugins.get(folder_name).is_some_and(|entry| entry.enabled == Some(false))
+    }
+}
