@@ -5,10 +5,13 @@
 
 pub mod daemon;
 pub mod diagnostic;
+pub mod dialect;
 pub mod dirs;
 pub mod hook;
+pub mod mcp;
 pub mod options;
 pub mod package;
 pub mod permission;
 pub mod settings;
 pub mod text;
+mod written;

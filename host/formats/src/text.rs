@@ -50,6 +50,15 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Diagnostic> {
     })
 }
 
+/// The known word that `typed` most looks like a misspelling of, if any.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let plain = |word: &str| word.to_lowercase().replace(['-', '_'], "");
+    let typed = plain(typed);
+    let most_edits = (typed.len() / 5).min(2);
+    let distances = known.into_iter().map(|word| (strsim::osa_distance(&typed, &plain(word)), word));
+    distances.min().filter(|(distance, _)| *distance <= most_edits).map(|(_, word)| word)
+}
+
 /// Escapes what could move the cursor or reorder text in a terminal, line breaks included.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, is_hazardous)

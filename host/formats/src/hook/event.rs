@@ -179,7 +179,7 @@ impl Fields<'_> {
 
 /// Reads a JSON string. JavaScript clients send half a surrogate pair when they cut text, and
 /// serde_json accepts that only as bytes.
-fn text(raw: Option<&RawValue>) -> Option<String> {
+pub(super) fn text(raw: Option<&RawValue>) -> Option<String> {
     struct Lossy;
 
     impl de::Visitor<'_> for Lossy {

@@ -1,12 +1,22 @@
 //! Hooks: the events that agents send, the answers that hooks give, and which hook hears what.
 
+mod afk;
 mod answer;
 mod claude;
 mod client;
+mod definition;
 mod event;
+mod lint;
 mod matcher;
+mod output;
+mod reader;
 
 pub use answer::{Answer, Decision, Verdict};
 pub use client::{Client, read_event_bytes};
+pub use definition::{Handler, HookDefinition, OnFailure, Timing};
 pub use event::{Detail, Event, InvalidEvent, MAX_EVENT_BYTES, ToolCall, is_gating};
+pub(crate) use lint::lint;
 pub use matcher::Matcher;
+pub use output::{Announcement, NoVerdict};
+pub(crate) use reader::HookReader;
+pub use reader::read_hooks;

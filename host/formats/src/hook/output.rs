@@ -1,0 +1,268 @@
+//! What a command's exit code and output mean.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::event::text;
+use super::{Answer, Decision, Event, HookDefinition};
+use crate::dialect::Dialect;
+
+/// The exit code by which a hook denies.
+const DENIED: i32 = 2;
+
+/// The most characters of a failed hook's output that are quoted.
+const MAX_QUOTED: usize = 400;
+
+/// Here plain output is context for the model.
+const TAKE_PLAIN_CONTEXT: [&str; 3] = ["SessionStart", "UserPromptExpansion", "UserPromptSubmit"];
+
+/// These report what has already happened, so a denial can only be shown to the user.
+#[rustfmt::skip]
+const CANNOT_BE_DENIED: [&str; 9] = [
+    "CwdChanged", "FileChanged", "InstructionsLoaded", "Notification", "PostCompact", "SessionEnd", "SessionStart",
+    "Setup", "StopFailure",
+];
+
+/// Why what a hook did is no answer.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct NoVerdict(pub String);
+
+/// A first line of `{"async": true}`, by which a running hook says not to wait for it.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+pub struct Announcement {
+    r#async: bool,
+    #[serde(rename = "asyncTimeout")]
+    timeout_ms: Option<u64>,
+}
+
+impl Announcement {
+    /// Splits the announcement, if there is one, from the rest of the output.
+    pub fn split(stdout: &[u8]) -> (Option<Self>, &[u8]) {
+        let mut values = serde_json::Deserializer::from_slice(stdout).into_iter::<Self>();
+        match values.next() {
+            Some(Ok(announcement)) if announcement.r#async => (Some(announcement), &stdout[values.byte_offset()..]),
+            _ => (None, stdout),
+        }
+    }
+
+    /// How much longer it says that it needs.
+    pub fn timeout(self) -> Option<Duration> {
+        self.timeout_ms.map(Duration::from_millis)
+    }
+}
+
+/// Texts stay raw, so that an odd one cannot cost the decision beside it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Output<'a> {
+    r#continue: Option<bool>,
+    #[serde(borrow)]
+    stop_reason: Option<&'a RawValue>,
+    system_message: Option<&'a RawValue>,
+    decision: Option<String>,
+    reason: Option<&'a RawValue>,
+    hook_specific_output: Option<Specific<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Specific<'a> {
+    #[serde(borrow)]
+    additional_context: Option<&'a RawValue>,
+    permission_decision: Option<String>,
+    permission_decision_reason: Option<&'a RawValue>,
+    updated_input: Option<&'a RawValue>,
+    decision: Option<PermissionAnswer<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PermissionAnswer<'a> {
+    behavior: Option<String>,
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
+    updated_input: Option<&'a RawValue>,
+    interrupt: bool,
+}
+
+impl HookDefinition {
+    /// The answer in a finished command's exit code and output. An HTTP body counts as the output of exit code 0.
+    pub fn read_output(&self, event: &Event, code: i32, stdout: &[u8], stderr: &[u8]) -> Result<Answer, NoVerdict> {
+        let stdout = String::from_utf8_lossy(Announcement::split(stdout).1);
+        let stdout = stdout.trim_start_matches('\u{feff}').trim();
+        let stderr = String::from_utf8_lossy(stderr);
+        let stderr = stderr.trim();
+        let json = stdout.starts_with('{').then(|| read_json(event, stdout));
+        let mut answer = match (code, json) {
+            (DENIED, json) => {
+                let said = json.and_then(Result::ok).unwrap_or_default();
+                let reason = said.reason.clone().filter(|_| said.decision == Decision::Deny);
+                let reason = reason.or_else(|| (!stderr.is_empty()).then(|| stderr.to_owned()));
+                Answer { decision: Decision::Deny, reason, updated_input: None, ..said }
+            }
+            (0, Some(json)) => json?,
+            (0, None) => self.read_plain(event, stdout)?,
+            (_, Some(Ok(said))) if self.counts_despite_failure(&said) => said,
+            _ if stderr.is_empty() => return Err(NoVerdict(format!("it exited with code {code}"))),
+            _ => return Err(NoVerdict(format!("it exited with code {code}: {}", last_words(stderr)))),
+        };
+        let afk_can_deny = self.dialect == Dialect::Afk && event.name == "SessionStart";
+        if answer.decision == Decision::Deny && CANNOT_BE_DENIED.contains(&event.name.as_str()) && !afk_can_deny {
+            answer.decision = Decision::Pass;
+            answer.message = answer.message.or(answer.reason.take());
+        }
+        Ok(answer)
+    }
+
+    fn read_plain(&self, event: &Event, stdout: &str) -> Result<Answer, NoVerdict> {
+        if stdout.is_empty() {
+            Ok(Answer::default())
+        } else if TAKE_PLAIN_CONTEXT.contains(&event.name.as_str()) {
+            Ok(Answer { context: (self.dialect != Dialect::Afk).then(|| stdout.to_owned()), ..Answer::default() })
+        } else if event.is_gating() {
+            // It may be a denial behind a stray log line.
+            Err(NoVerdict(format!("its output is not a JSON object: {}", last_words(stdout))))
+        } else {
+            Ok(Answer::default())
+        }
+    }
+
+    /// Agents obey JSON whatever the exit code, but a guard that failed must not let an action through.
+    fn counts_despite_failure(&self, said: &Answer) -> bool {
+        let has_text = said.context.is_some() || said.message.is_some() || said.stop.is_some();
+        said.decision >= Decision::Ask || (!self.is_guard() && (has_text || said.decision == Decision::Allow))
+    }
+}
+
+fn read_json(event: &Event, stdout: &str) -> Result<Answer, NoVerdict> {
+    let output: Output<'_> = serde_json::from_str(stdout)
+        .map_err(|error| NoVerdict(format!("its output is not a valid answer: {error}")))?;
+    let specific = output.hook_specific_output.unwrap_or_default();
+    let permission = specific.decision.unwrap_or_default();
+    let asks_permission = matches!(event.name.as_str(), "PreToolUse" | "PermissionRequest");
+
+    let mut answer = Answer {
+        context: text(specific.additional_context),
+        message: text(output.system_message),
+        ..Answer::default()
+    };
+    let opinions = [
+        (output.decision, output.reason),
+        (specific.permission_decision.filter(|_| event.is_gating()), specific.permission_decision_reason),
+        (permission.behavior.filter(|_| asks_permission), permission.message),
+    ];
+    for (word, reason) in opinions {
+        let decision = word.as_deref().map_or(Ok(Decision::Pass), read_decision)?;
+        if decision > answer.decision && (asks_permission || decision != Decision::Allow) {
+            (answer.decision, answer.reason) = (decision, text(reason).or_else(|| text(output.reason)));
+        }
+    }
+    if let Some(input) = specific.updated_input.or(permission.updated_input).filter(|_| asks_permission) {
+        if !input.get().starts_with('{') {
+            return Err(NoVerdict("its `updatedInput` is not an object".into()));
+        }
+        answer.updated_input = Some(input.to_owned());
+    }
+    if output.r#continue == Some(false) || (permission.interrupt && answer.decision == Decision::Deny) {
+        let why = text(output.stop_reason);
+        // Some agents take this to block the action and others to end the turn, so it does both.
+        if event.is_gating() && answer.decision != Decision::Deny {
+            (answer.decision, answer.reason) = (Decision::Deny, why.clone().or_else(|| text(output.reason)));
+        }
+        answer.stop = Some(why.unwrap_or_default());
+    }
+    Ok(answer)
+}
+
+fn read_decision(word: &str) -> Result<Decision, NoVerdict> {
+    match word.to_ascii_lowercase().as_str() {
+        "" => Ok(Decision::Pass),
+        "allow" | "approve" => Ok(Decision::Allow),
+        // Only Claude Code can put a call off until later. Asking also keeps it from running now.
+        "ask" | "defer" => Ok(Decision::Ask),
+        "block" | "deny" => Ok(Decision::Deny),
+        _ => Err(NoVerdict(format!("`{}` is not a decision; it must be allow, ask, deny or block", last_words(word)))),
+    }
+}
+
+/// The end of some output, where a program says what went wrong.
+fn last_words(output: &str) -> &str {
+    output.char_indices().nth_back(MAX_QUOTED).map_or(output, |(start, _)| &output[start..])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::hook::read_hooks;
+
+    fn read_as(handler: Value, event: &str, code: i32, stdout: &str) -> Result<Answer, NoVerdict> {
+        let block = json!({event: [{"hooks": [handler]}]});
+        let hook = read_hooks(&block, Path::new(""), Dialect::Claude, "hook", &mut Vec::new()).remove(0);
+        let event = json!({"hook_event_name": event, "tool_name": "Bash", "tool_input": {}, "prompt": ""});
+        hook.read_output(&Event::parse(event.to_string()).unwrap(), code, stdout.as_bytes(), b"oops\n")
+    }
+
+    fn read(event: &str, code: i32, stdout: &str) -> Result<Answer, NoVerdict> {
+        read_as(json!({"command": "x"}), event, code, stdout)
+    }
+
+    #[test]
+    fn every_way_to_deny_gives_its_reason() {
+        for (event, code, stdout, reason) in [
+            ("PreToolUse", 2, "", "oops"),
+            ("PreToolUse", 2, r#"{"decision":"approve"}"#, "oops"),
+            ("Stop", 0, r#"{"decision":"block","reason":"r"}"#, "r"),
+            ("PreToolUse", 1, r#"{"decision":"block","reason":"r"}"#, "r"),
+            ("PreToolUse", 0, r#"{"decision":"block","reason":"r\ud83d"}"#, "r\u{fffd}"),
+            (
+                "PreToolUse",
+                0,
+                r#"{"hookSpecificOutput":{"permissionDecision":"deny","permissionDecisionReason":"r"}}"#,
+                "r",
+            ),
+            ("PermissionRequest", 0, r#"{"hookSpecificOutput":{"decision":{"behavior":"deny","message":"r"}}}"#, "r"),
+            ("UserPromptSubmit", 0, r#"{"continue":false,"stopReason":"r"}"#, "r"),
+        ] {
+            let answer = read(event, code, stdout).unwrap();
+            assert_eq!(answer.decision, Decision::Deny, "{stdout}");
+            assert!(answer.reason.unwrap().starts_with(reason), "{stdout}");
+        }
+    }
+
+    #[test]
+    fn junk_and_crashes_are_no_verdict() {
+        for (code, stdout) in [(1, ""), (1, "{}"), (0, r#"{"decision":"#), (0, "log\n{}"), (0, r#"{"decision":"no"}"#)]
+        {
+            assert!(read("PreToolUse", code, stdout).is_err(), "{code} {stdout}");
+        }
+        let guard = json!({"command": "x", "onFailure": "block"});
+        assert!(read_as(guard, "PreToolUse", 1, r#"{"decision":"approve"}"#).is_err());
+    }
+
+    #[test]
+    fn plain_output_is_context_only_where_agents_take_it() {
+        assert_eq!(read("SessionStart", 0, "hello\n").unwrap().context.as_deref(), Some("hello"));
+        assert_eq!(read("PostToolUse", 0, "hello\n").unwrap().context, None);
+    }
+
+    #[test]
+    fn approving_a_stop_asks_for_no_power_and_denying_a_start_is_a_message() {
+        assert_eq!(read("Stop", 0, r#"{"decision":"approve"}"#).unwrap().decision, Decision::Pass);
+        let answer = read("SessionStart", 2, "").unwrap();
+        assert_eq!((answer.decision, answer.message.as_deref()), (Decision::Pass, Some("oops")));
+    }
+
+    #[test]
+    fn an_announcement_is_not_part_of_the_answer() {
+        let stdout = "{\"async\": true, \"asyncTimeout\": 5}\n{\"systemMessage\": \"done\"}";
+        assert_eq!(Announcement::split(stdout.as_bytes()).0.unwrap().timeout(), Some(Duration::from_millis(5)));
+        assert_eq!(read("SessionStart", 0, stdout).unwrap().message.as_deref(), Some("done"));
+    }
+}

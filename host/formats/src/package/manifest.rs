@@ -1,0 +1,183 @@
+//! Finds and checks a plugin's manifest. The dialects' keys do not clash, so one type reads them all.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::muse::Capabilities;
+use super::withheld::is_javascript;
+use crate::diagnostic::Diagnostic;
+use crate::dialect::Dialect;
+use crate::options::{self, OptionSpec};
+use crate::permission::Requests;
+use crate::text;
+
+/// Where manifests lie. The first that exists is the only one read.
+const LOCATIONS: [(&str, Dialect); 4] = [
+    ("plugin.json", Dialect::Native),
+    (".muse-plugin/plugin.json", Dialect::Muse),
+    (".claude-plugin/plugin.json", Dialect::Claude),
+    (".codex-plugin/plugin.json", Dialect::Codex),
+];
+
+/// AFK reads Claude Code's manifest, and keeps its servers beside it.
+pub(super) const AFK_SERVERS: &str = ".claude-plugin/mcp.json";
+
+/// The keys that change what a plugin does, so that a misspelling of one matters.
+const WORKING_KEYS: [&str; 9] =
+    ["agents", "commands", "dependencies", "hooks", "main", "mcpServers", "permissions", "skills", "userConfig"];
+
+/// The most characters in a plugin's name, which has to fit in file names and tool names.
+const MAX_NAME_LENGTH: usize = 128;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a JSON object")]
+pub(super) struct Manifest {
+    #[serde(skip)]
+    pub path: PathBuf,
+    #[serde(skip)]
+    pub dialect: Dialect,
+    #[serde(rename = "$schema")]
+    schema: Option<String>,
+    pub name: String,
+    pub version: Option<String>,
+    pub description: Option<String>,
+    pub main: Option<PathBuf>,
+    pub permissions: Option<Requests>,
+    #[serde(default)]
+    pub user_config: IndexMap<String, OptionSpec>,
+    #[serde(default)]
+    pub dependencies: Vec<Dependency>,
+    pub skills: Option<OneOrMany<PathBuf>>,
+    pub commands: Option<OneOrMany<PathBuf>>,
+    pub agents: Option<OneOrMany<PathBuf>>,
+    /// A path, an inline block, or a list of either.
+    pub hooks: Option<OneOrMany<Value>>,
+    #[serde(alias = "mcp_servers")]
+    pub mcp_servers: Option<OneOrMany<Value>>,
+    pub capabilities: Option<Capabilities>,
+    #[serde(flatten)]
+    pub others: IndexMap<String, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a path or a list of paths")]
+pub(super) enum OneOrMany<T> {
+    Many(Vec<T>),
+    One(T),
+}
+
+impl<T> OneOrMany<T> {
+    pub fn items(written: &Option<Self>) -> &[T] {
+        match written {
+            Some(Self::Many(items)) => items,
+            Some(Self::One(item)) => std::slice::from_ref(item),
+            None => &[],
+        }
+    }
+}
+
+/// A plugin that another one needs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "WrittenDependency")]
+pub struct Dependency {
+    /// Its name.
+    pub name: String,
+    /// The versions that will do, as a range in npm's syntax.
+    pub version: Option<String>,
+    /// Where it comes from, if not from the same marketplace.
+    pub marketplace: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = r#"expected a plugin's name, or {"name": …, "version": …, "marketplace": …}"#)]
+enum WrittenDependency {
+    Name(String),
+    Full { name: String, version: Option<String>, marketplace: Option<String> },
+}
+
+impl From<WrittenDependency> for Dependency {
+    fn from(written: WrittenDependency) -> Self {
+        match written {
+            WrittenDependency::Full { name, version, marketplace } => Self { name, version, marketplace },
+            WrittenDependency::Name(name) => match name.split_once('@') {
+                Some((name, from)) => Self { name: name.into(), version: None, marketplace: Some(from.into()) },
+                None => Self { name, version: None, marketplace: None },
+            },
+        }
+    }
+}
+
+impl Manifest {
+    pub fn find(root: &Path) -> Result<Option<Self>, Diagnostic> {
+        let Some((file, dialect)) = LOCATIONS.into_iter().find(|(file, _)| root.join(file).symlink_metadata().is_ok())
+        else {
+            return Ok(None);
+        };
+        let path = root.join(file);
+        let manifest: Self = text::read_json(&path)?;
+        let is_standard = manifest.schema.as_ref().is_some_and(|schema| schema.contains("agent-plugins.org"));
+        let is_afk = manifest.main.as_deref().is_some_and(is_javascript) || root.join(AFK_SERVERS).is_file();
+        let dialect = match dialect {
+            Dialect::Native if is_standard => Dialect::AgentPlugins,
+            Dialect::Claude | Dialect::Codex if is_afk => Dialect::Afk,
+            dialect => dialect,
+        };
+        Ok(Some(Self { path, dialect, ..manifest }))
+    }
+
+    /// The manifest of a folder that has none, which only Claude Code allows.
+    pub fn implied(root: &Path, name: &str) -> Self {
+        let words: Vec<&str> = name.split(|c| !is_name_character(c)).filter(|word| !word.is_empty()).collect();
+        let name = words.join("-").trim_start_matches(['.', '_', '-']).to_owned();
+        Self { path: root.to_owned(), dialect: Dialect::Claude, name, ..Self::default() }
+    }
+
+    /// Refuses what would make the whole plugin unsafe or ambiguous.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        let error = |message: String, fix: &str| Err(Diagnostic::error(&self.path, message).with_fix(fix));
+        let name = &self.name;
+        if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            || !name.chars().all(is_name_character)
+            || name.len() > MAX_NAME_LENGTH
+        {
+            let fix =
+                format!("give the manifest a `name` of up to {MAX_NAME_LENGTH} letters, digits, `.`, `_` and `-`");
+            return error(format!("`{name}` cannot be a plugin's name"), &fix);
+        }
+        if self.main.as_deref().is_some_and(|main| inside(main).is_none()) {
+            return error("`main` is outside the plugin".into(), "give a relative path without `..`");
+        }
+        let mut variables = HashMap::new();
+        for key in self.user_config.keys() {
+            let variable = options::variable_name(key);
+            if let Some(other) = variables.insert(variable.clone(), key) {
+                return error(format!("the options `{other}` and `{key}` would both be {variable}"), "rename one");
+            }
+        }
+        Ok(())
+    }
+
+    /// Other tools keep display data in manifests, so only near misses are worth a warning.
+    pub fn unknown_keys(&self) -> Vec<Diagnostic> {
+        let warn = |key: &String| {
+            let meant = text::nearest(key, WORKING_KEYS)?;
+            Some(Diagnostic::warning(&self.path, format!("`{key}` is ignored")).with_fix(format!("write `{meant}`")))
+        };
+        self.others.keys().filter_map(warn).collect()
+    }
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-')
+}
+
+/// A manifest's path without its `.` parts, or `None` if it leads out of the plugin.
+pub(super) fn inside(path: &Path) -> Option<PathBuf> {
+    let steps = path.components().filter(|step| *step != Component::CurDir);
+    steps.map(|step| matches!(step, Component::Normal(_)).then_some(step)).collect()
+}

@@ -1,0 +1,144 @@
+//! A plugin's folder, read into one model.
+
+mod layout;
+mod manifest;
+mod muse;
+mod parts;
+mod withheld;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use crate::diagnostic::Diagnostic;
+use crate::dialect::Dialect;
+use crate::hook::HookDefinition;
+use crate::mcp::Server;
+use crate::options::OptionSpec;
+use crate::permission::{Request, Requests};
+pub use manifest::Dependency;
+use manifest::Manifest;
+pub use parts::Part;
+pub use withheld::Withheld;
+
+/// All that a plugin's folder declares.
+#[derive(Debug, Clone)]
+pub struct Package {
+    /// The folder.
+    pub root: PathBuf,
+    /// The plugin's name, which is safe to use as a file name and in a command.
+    pub name: String,
+    /// The tool that it was written for.
+    pub dialect: Dialect,
+    /// The version, as its author wrote it.
+    pub version: Option<String>,
+    /// What the plugin is for.
+    pub description: Option<String>,
+    /// The Wasm component, relative to `root`.
+    pub main: Option<PathBuf>,
+    /// What the plugin asks for, or `None` if it declares nothing.
+    pub permissions: Option<Vec<Request>>,
+    /// The options that a user can set, by key.
+    pub options: IndexMap<String, OptionSpec>,
+    /// The hooks that its files declare. A component registers its own when it is activated.
+    pub hooks: Vec<HookDefinition>,
+    /// Its MCP servers.
+    pub mcp_servers: Vec<Server>,
+    /// Folders relative to `root` that are a skill, or hold skills. The empty path is `root` itself.
+    pub skill_paths: Vec<PathBuf>,
+    /// Commands' Markdown files, or folders of them, relative to `root`.
+    pub command_paths: Vec<PathBuf>,
+    /// Agents' Markdown files, or folders of them, relative to `root`.
+    pub agent_paths: Vec<PathBuf>,
+    /// What it ships that plugward does not use.
+    pub withheld: Vec<Withheld>,
+    /// The plugins that it needs.
+    pub dependencies: Vec<Dependency>,
+    /// Problems that cost a part of the plugin, or nothing.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Package {
+    /// Reads the plugin in `root`, which takes the folder's name if it has no manifest. An error
+    /// means that none of it can be used.
+    pub fn read(root: &Path) -> Result<Self, Diagnostic> {
+        let folder = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+        Self::read_as(root, &folder.file_name().unwrap_or_default().to_string_lossy())
+    }
+
+    /// As [`Self::read`], for a folder whose own name means nothing.
+    pub fn read_as(root: &Path, fallback_name: &str) -> Result<Self, Diagnostic> {
+        if !root.is_dir() {
+            return Err(Diagnostic::error(root, "is not a folder").with_fix("give the folder that holds the plugin"));
+        }
+        if let Some(manifest) = Manifest::find(root)? {
+            return Self::assemble(root, &manifest);
+        }
+        let package = Self::assemble(root, &Manifest::implied(root, fallback_name))?;
+        if package.has_content() { Ok(package) } else { Err(no_plugin(root)) }
+    }
+
+    /// A package with nothing in it yet, for hooks and servers that come from settings files.
+    pub fn empty(root: &Path, name: &str, dialect: Dialect) -> Self {
+        Self {
+            root: root.to_owned(),
+            name: name.to_owned(),
+            dialect,
+            version: None,
+            description: None,
+            main: None,
+            permissions: None,
+            options: IndexMap::new(),
+            hooks: Vec::new(),
+            mcp_servers: Vec::new(),
+            skill_paths: Vec::new(),
+            command_paths: Vec::new(),
+            agent_paths: Vec::new(),
+            withheld: Vec::new(),
+            dependencies: Vec::new(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    /// Joins a manifest, wherever it came from, with what the folder holds.
+    fn assemble(root: &Path, manifest: &Manifest) -> Result<Self, Diagnostic> {
+        manifest.check()?;
+        let mut package = Self {
+            version: manifest.version.clone(),
+            description: manifest.description.clone(),
+            main: manifest.main.clone().filter(|main| !withheld::is_javascript(main)),
+            permissions: manifest.permissions.clone().map(|Requests(requests)| requests),
+            options: manifest.user_config.clone(),
+            dependencies: manifest.dependencies.clone(),
+            withheld: withheld::find(root, manifest),
+            diagnostics: manifest.unknown_keys(),
+            ..Self::empty(root, &manifest.name, manifest.dialect)
+        };
+        layout::discover(&mut package, manifest);
+        Ok(package)
+    }
+
+    /// A `bin` folder alone does not make a plugin, but a broken hooks file shows that one was meant.
+    fn has_content(&self) -> bool {
+        let markdown = [&self.skill_paths, &self.command_paths, &self.agent_paths];
+        markdown.iter().any(|paths| !paths.is_empty())
+            || !self.hooks.is_empty()
+            || !self.mcp_servers.is_empty()
+            || !self.diagnostics.is_empty()
+            || self.root.join(".lsp.json").exists()
+    }
+}
+
+fn no_plugin(root: &Path) -> Diagnostic {
+    let catalogs = [".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json", "marketplace.json"];
+    if catalogs.iter().any(|catalog| root.join(catalog).is_file()) {
+        return Diagnostic::error(root, "is a marketplace, not a plugin")
+            .with_fix("add it with `plugward marketplace add`, or give the folder of one of its plugins");
+    }
+    Diagnostic::error(root, "holds no plugin").with_fix(
+        "a plugin has a plugin.json, or one of SKILL.md, skills/, commands/, agents/, hooks/hooks.json and .mcp.json",
+    )
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,38 @@
+//! The executable parts of a plugin, as review shows them and approval binds them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Package;
+
+/// Something in a plugin that runs, and so needs approval.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    /// Its name within the plugin: `main`, `hook:PreToolUse:1` or `mcp:github`.
+    pub id: String,
+    /// What it runs and when, in full. It holds the author's text, so escape it before showing it.
+    pub summary: String,
+    /// Text that changes whenever the part's declaration does, and not with the file's layout.
+    pub definition: String,
+}
+
+impl Package {
+    /// Every part that runs.
+    pub fn parts(&self) -> Vec<Part> {
+        let main = self.main.iter().map(|main| Part {
+            id: "main".into(),
+            summary: format!("runs the Wasm component {}", main.display()),
+            definition: main.display().to_string(),
+        });
+        let hooks = self.hooks.iter().map(|hook| Part {
+            id: hook.id.clone(),
+            summary: hook.to_string(),
+            definition: hook.definition.clone(),
+        });
+        let servers = self.mcp_servers.iter().map(|server| Part {
+            id: server.part_id(),
+            summary: server.to_string(),
+            definition: server.definition.clone(),
+        });
+        main.chain(hooks).chain(servers).collect()
+    }
+}
