@@ -4,7 +4,11 @@
 //! system and network, for every tier alike.
 
 mod confinement;
+mod failure;
 pub mod files;
 pub mod grant;
+pub mod net;
+pub mod wasm;
 
 pub use confinement::{Confinement, Environment};
+pub use failure::{Exceeded, Failure};

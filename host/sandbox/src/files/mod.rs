@@ -3,12 +3,18 @@
 //! Links are followed here, by hand, so that the grant judges the real target. The target's folder
 //! is then opened without following any link, so a link swapped in after the check leads nowhere.
 
+mod names;
+mod quota;
+
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use cap_std::fs::Dir;
 use rustix::io::Errno;
+
+pub use names::{hard_link, rename};
+pub use quota::Quota;
 
 use crate::Confinement;
 use crate::grant::{Access, Cause, Grant, Location, Refusal, is_protected_path};

@@ -1,0 +1,30 @@
+//! The `wasm` tier: components, each call in a fresh instance.
+//!
+//! An [`Engine`] lives as long as the process, a [`Component`] as long as its plugin is loaded, and
+//! the instance with its `Host` for one [`Call`]. So a trap or a timeout poisons nothing, and no
+//! session sees another's memory.
+
+mod admission;
+pub mod api;
+mod cache;
+mod component;
+mod crash;
+mod engine;
+mod fs;
+mod hook;
+mod host;
+mod http;
+mod imports;
+mod limits;
+mod load;
+mod log;
+mod services;
+mod ticker;
+mod wasi;
+
+pub use api::{Agent, Condition, Entry, Error as ApiError, Hook, Registration, Skill, Tool};
+pub use component::{Call, Component, Finished};
+pub use engine::{Allocation, Engine};
+pub use load::LoadError;
+pub use log::{Level, LogLine};
+pub use services::{NoServices, Services, Subagent};
