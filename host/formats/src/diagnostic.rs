@@ -62,6 +62,18 @@ impl Diagnostic {
         Self { line: Some(line), ..self }
     }
 
+    /// Adds what follows from it to the message.
+    #[must_use]
+    pub(crate) fn with_consequence(self, consequence: &str) -> Self {
+        Self { message: format!("{}, {consequence}", self.message), ..self }
+    }
+
+    /// The same problem, in something that loads all the same.
+    #[must_use]
+    pub(crate) fn tolerated(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
     /// Says what to do about it.
     #[must_use]
     pub fn with_fix(self, fix: impl Into<String>) -> Self {

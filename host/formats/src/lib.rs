@@ -3,15 +3,21 @@
 //! A dialect is translated here, at the edge, and nowhere else. Nothing in this crate runs a
 //! plugin's code or decides what it may do.
 
+pub mod agent;
 pub mod daemon;
 pub mod diagnostic;
 pub mod dialect;
 pub mod dirs;
+mod frontmatter;
 pub mod hook;
+pub mod markdown;
 pub mod mcp;
 pub mod options;
 pub mod package;
 pub mod permission;
 pub mod settings;
+pub mod skill;
+pub mod template;
 pub mod text;
+pub mod tool;
 mod written;

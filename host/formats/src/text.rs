@@ -21,6 +21,11 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
 
 /// Reads a regular file of at most [`MAX_FILE_BYTES`].
 pub fn read(path: &Path) -> Result<String, Diagnostic> {
+    read_until(path, |_| false)
+}
+
+/// As [`read`], but gives only the start of the file if that `is_enough`.
+pub(crate) fn read_until(path: &Path, is_enough: impl Fn(&str) -> bool) -> Result<String, Diagnostic> {
     let unreadable = |error| Diagnostic::error(path, format!("cannot be read: {error}"));
     // Opening a FIFO would wait for ever, so look first.
     let metadata = fs::metadata(path).map_err(unreadable)?;
@@ -31,8 +36,16 @@ pub fn read(path: &Path) -> Result<String, Diagnostic> {
         let limit = MAX_FILE_BYTES >> 20;
         return Err(Diagnostic::error(path, format!("is larger than the limit of {limit} MiB")));
     }
+    let mut file = File::open(path).map_err(unreadable)?;
+    let mut start = [0; 2048];
+    let length = file.read(&mut start).map_err(unreadable)?;
+    // The cut may fall within a character, but never within a line break.
+    let lines = &start[..memchr::memrchr(b'\n', &start[..length]).map_or(0, |at| at + 1)];
+    if let Some(text) = decode(lines).filter(|text| is_enough(text)) {
+        return Ok(text.into_owned());
+    }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    let file = File::open(path).map_err(unreadable)?;
+    bytes.extend(&start[..length]);
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
     decode(&bytes)
         .map(Cow::into_owned)
