@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::Matcher;
 use crate::dialect::Dialect;
+use crate::tool::ToolRule;
 use crate::written;
 
 /// One handler of one event.
@@ -21,7 +22,7 @@ pub struct HookDefinition {
     /// The subjects that it is for.
     pub matcher: Matcher,
     /// Its `if`: the tool calls that it is for.
-    pub condition: Option<String>,
+    pub condition: Option<ToolRule>,
     /// What it runs.
     pub handler: Handler,
     /// How long it may take.

@@ -10,6 +10,7 @@ mod lint;
 mod matcher;
 mod output;
 mod reader;
+mod selection;
 
 pub use answer::{Answer, Decision, Verdict};
 pub use client::{Client, read_event_bytes};
@@ -20,3 +21,4 @@ pub use matcher::Matcher;
 pub use output::{Announcement, NoVerdict};
 pub(crate) use reader::HookReader;
 pub use reader::read_hooks;
+pub use selection::Mismatch;

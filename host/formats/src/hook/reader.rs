@@ -174,7 +174,11 @@ impl Written {
             id,
             event: event.to_owned(),
             matcher: matcher.map_err(|error| format!("its matcher is not a valid regular expression: {error}"))?,
-            condition: self.r#if,
+            condition: self
+                .r#if
+                .map(|rule| rule.parse())
+                .transpose()
+                .map_err(|error| format!("in its `if`, {error}"))?,
             timeout: declared.unwrap_or_else(|| default_timeout(event, &handler, dialect)),
             handler,
             timing: match (self.async_rewake, self.r#async) {
