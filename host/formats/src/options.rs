@@ -89,7 +89,8 @@ impl Options {
     }
 }
 
-fn as_text(value: &Value) -> String {
+/// See [`Options::text`].
+pub fn as_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(as_text).collect::<Vec<_>>().join(","),

@@ -14,6 +14,9 @@ pub enum Failure {
     /// It was stopped after this long.
     #[error("timed out after {0:.0?}")]
     TimedOut(Duration),
+    /// Its component's one activation failed, in this way.
+    #[error("did not activate: it {0}")]
+    NotActivated(String),
     /// plugward could not run it, through no fault of the plugin's.
     #[error("could not be run: {0}")]
     Unavailable(String),

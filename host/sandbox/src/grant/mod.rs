@@ -81,6 +81,11 @@ impl Grant {
         self.check(Kind::Power, power, |right| *right == Right::Power(power))
     }
 
+    /// As [`Self::check_power`], where a no is not a refusal.
+    pub fn has_power(&self, power: Power) -> bool {
+        self.rights.approved.contains(&Right::Power(power)) && self.check_power(power).is_ok()
+    }
+
     /// May this part of the plugin run with no sandbox?
     pub fn check_unconfined(&self, part: &str) -> Result<(), Refusal> {
         self.check(Kind::Unconfined, part, |right| matches!(right, Right::Unconfined(named) if named == part))

@@ -1,0 +1,78 @@
+//! The commands, one module each.
+
+mod audit;
+mod daemon;
+mod hook;
+mod plugin;
+mod trust;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+use plugward_formats::dirs::Dirs;
+use plugward_runtime::sandbox::wasm::Allocation;
+use plugward_runtime::{Caller, Config, Runtime, Session};
+
+use crate::output::Output;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Install, review and manage plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
+    /// Run the hooks for an event, or list them
+    #[command(subcommand)]
+    Hook(hook::Command),
+    /// Let a project contribute its own extensions
+    Trust(trust::Args),
+    /// Show changes of rights, verdicts and refusals
+    Audit(audit::Args),
+    /// Manage the process that answers plugward-hook
+    #[command(subcommand)]
+    Daemon(daemon::Command),
+}
+
+/// What every command works with.
+pub struct Context {
+    pub runtime: Runtime,
+    pub caller: Caller,
+    pub output: Output,
+}
+
+impl Context {
+    /// The session of a command run in the working folder.
+    pub fn session(&self) -> Session {
+        self.runtime.transient_session(&self.caller)
+    }
+}
+
+pub fn run(command: Command, output: Output) -> Result<ExitCode> {
+    let is_long_lived = matches!(command, Command::Daemon(daemon::Command::Run));
+    let (allocation, mut executor) = match is_long_lived {
+        true => (Allocation::Pooled, tokio::runtime::Builder::new_multi_thread()),
+        false => (Allocation::OnDemand, tokio::runtime::Builder::new_current_thread()),
+    };
+    if is_long_lived {
+        crate::daemon::detach();
+    }
+    let runtime = Runtime::new(Config { allocation, ..Config::new(Dirs::from_env()?) });
+    let context = Context { runtime, caller: Caller::this_process(), output };
+    let executor = executor.enable_all().build()?;
+    let result = executor.block_on(execute(command, &context));
+    // A command has already answered, and must not fail for what it could not log.
+    _ = context.runtime.audit().flush();
+    executor.shutdown_background();
+    result
+}
+
+async fn execute(command: Command, context: &Context) -> Result<ExitCode> {
+    match command {
+        Command::Plugin(command) => plugin::run(command, context).await?,
+        Command::Hook(command) => return hook::run(command, context).await,
+        Command::Trust(args) => trust::run(&args, context)?,
+        Command::Audit(args) => audit::run(&args, context)?,
+        Command::Daemon(command) => daemon::run(command, context).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,217 @@
+//! `plugward plugin`
+
+mod permissions;
+mod review;
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use clap::Subcommand;
+use plugward_formats::options::as_text;
+use plugward_runtime::plugins::{Approval, OptionStatus, Progress, Status, Summary};
+use serde_json::json;
+
+use super::Context;
+use permissions::Permissions;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Copy a plugin into the store. Its code waits for your approval
+    Install {
+        /// The plugin's folder
+        source: PathBuf,
+        /// Approve all of it, with the permissions that it declares
+        #[arg(long)]
+        approve: bool,
+        /// Accepted for other tools' scripts. Every scope installs into your own store
+        #[arg(long, value_parser = ["user", "project"], hide = true)]
+        scope: Option<String>,
+    },
+    /// List the plugins that apply here
+    List,
+    /// Say what a plugin runs, and what it can touch
+    Inspect { name: String },
+    /// Let a plugin's code run, with the permissions that it declares
+    Approve {
+        name: String,
+        /// Approve only these parts
+        parts: Vec<String>,
+        /// Grant its optional permissions too
+        #[arg(long)]
+        optional: bool,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Keep a plugin's code, or an update of it, from running
+    Reject {
+        name: String,
+        /// Reject only these parts
+        parts: Vec<String>,
+    },
+    /// Give a plugin permissions
+    Grant {
+        name: String,
+        #[command(flatten)]
+        permissions: Permissions,
+    },
+    /// Take permissions away from a plugin
+    Revoke {
+        name: String,
+        #[command(flatten)]
+        permissions: Permissions,
+    },
+    /// Switch a plugin on
+    Enable { name: String },
+    /// Switch a plugin off, keeping its approvals and data
+    Disable { name: String },
+    /// Show or set a plugin's options
+    Config {
+        name: String,
+        /// Options to set
+        #[arg(value_name = "KEY=VALUE")]
+        settings: Vec<String>,
+        /// Return an option to its default
+        #[arg(long, value_name = "KEY")]
+        unset: Vec<String>,
+    },
+    /// Uninstall a plugin, keeping its data
+    Remove {
+        name: String,
+        /// Delete its data too
+        #[arg(long)]
+        purge: bool,
+    },
+}
+
+pub async fn run(command: Command, context: &Context) -> Result<()> {
+    let session = context.session();
+    let done = |name: &str, what: &str| context.output.show(&session.inspect(name)?, |page| page.line(what));
+    match command {
+        Command::Install { source, approve, scope: _ } => install(context, &source, approve).await,
+        Command::List => list(context),
+        Command::Inspect { name } => {
+            let plugin = session.inspect(&name)?;
+            context.output.show(&plugin, |page| review::describe(page, &plugin))
+        }
+        Command::Approve { name, parts, optional, yes } => {
+            let asks = !yes && context.output.can_ask();
+            review::approve(context, &name, &Approval { parts, with_optional: optional }, asks).await
+        }
+        Command::Reject { name, parts } => {
+            let plugin = session.inspect(&name)?;
+            session.reject(&plugin, &parts)?;
+            let what = if plugin.summary.update.is_some() { "the update of " } else { "" };
+            done(&name, &format!("Rejected {what}{name}."))
+        }
+        Command::Grant { name, permissions } => {
+            let permissions = permissions.parse()?;
+            session.grant(&name, &permissions)?;
+            let plugin = session.inspect(&name)?;
+            let granted = plugin.permissions.iter().filter(|status| permissions.contains(&status.request.permission));
+            context.output.show(&plugin, |page| {
+                granted.for_each(|status| page.line(format!("{name} can now {}.", status.meaning)))
+            })
+        }
+        Command::Revoke { name, permissions } => {
+            session.revoke(&name, &permissions.parse()?)?;
+            done(&name, &format!("Revoked. See what {name} still holds with `plugward plugin inspect {name}`."))
+        }
+        Command::Enable { name } => set_enabled(context, &name, true),
+        Command::Disable { name } => set_enabled(context, &name, false),
+        Command::Config { name, settings, unset } => configure(context, &name, &settings, unset).await,
+        Command::Remove { name, purge } => {
+            session.remove(&name, purge)?;
+            let data = if purge { "and its data" } else { "and kept its data" };
+            context
+                .output
+                .show(&json!({"name": name, "purged": purge}), |page| page.line(format!("Removed {name}, {data}.")))
+        }
+    }
+}
+
+async fn install(context: &Context, source: &std::path::Path, approve: bool) -> Result<()> {
+    let bar = context.output.progress(2);
+    let name = context.runtime.install(source, &|step| {
+        let (position, message) = match step {
+            Progress::Copying => (0, "Copying"),
+            Progress::Compiling => (1, "Compiling"),
+        };
+        bar.set_position(position);
+        bar.set_message(message);
+    });
+    drop(bar);
+    let name = name?;
+    let plugin = context.session().inspect(&name)?;
+    let waits = matches!(plugin.summary.status, Status::Waiting | Status::UpdateWaiting);
+    if approve && !plugin.parts.is_empty() || waits && context.output.can_ask() {
+        return review::approve(context, &name, &Approval::default(), !approve).await;
+    }
+    context.output.show(&plugin, |page| review::describe(page, &plugin))
+}
+
+fn list(context: &Context) -> Result<()> {
+    let session = context.session();
+    let plugins = session.plugins()?;
+    session.diagnostics()?.iter().for_each(|diagnostic| context.output.warn(diagnostic));
+    let row = |plugin: &Summary| {
+        [
+            plugin.name.clone(),
+            plugin.version.clone().unwrap_or_default(),
+            review::status(plugin).into(),
+            plugin.digest.short(),
+            plugin.source.to_string(),
+        ]
+    };
+    let if_empty = "No plugin is installed. Add one with `plugward plugin install FOLDER`.";
+    context.output.show(&plugins, |page| {
+        page.listing(["NAME", "VERSION", "STATUS", "DIGEST", "SOURCE"], plugins.iter().map(row), if_empty)
+    })
+}
+
+/// Needs no package, so that a plugin whose files are damaged can still be switched off.
+fn set_enabled(context: &Context, name: &str, enabled: bool) -> Result<()> {
+    let session = context.session();
+    session.set_enabled(name, enabled)?;
+    let plugin = session
+        .plugins()?
+        .into_iter()
+        .find(|plugin| plugin.name == name)
+        .with_context(|| format!("{name} has been removed"))?;
+    anyhow::ensure!(plugin.enabled == enabled, "{name} is switched off in AFK; enable it there too");
+    context.output.show(&plugin, |page| page.line(format!("{} {name}.", if enabled { "Enabled" } else { "Disabled" })))
+}
+
+async fn configure(context: &Context, name: &str, settings: &[String], unset: Vec<String>) -> Result<()> {
+    let session = context.session();
+    let assignment = |setting: &String| {
+        // The word may be a secret that was meant as a value, so it is not repeated.
+        let (key, value) = setting.split_once('=').context("write each option as KEY=VALUE")?;
+        Ok((key.to_owned(), Some(value.to_owned())))
+    };
+    let changes = settings
+        .iter()
+        .map(assignment)
+        .chain(unset.into_iter().map(|key| Ok((key, None))))
+        .collect::<Result<Vec<_>>>()?;
+    if !changes.is_empty()
+        && let Some(cause) = session.configure(name, &changes).await?
+    {
+        context.output.warn(format!("{name} {cause}"));
+    }
+    let options = session.inspect(name)?.options;
+    context.output.show(&options, |page| {
+        page.listing(["OPTION", "VALUE", "ABOUT"], options.iter().map(option_row), &format!("{name} has no options."))
+    })
+}
+
+fn option_row(option: &OptionStatus) -> [String; 3] {
+    let shown = option.value.as_ref().map(as_text);
+    let placeholder = match (option.is_set, option.spec.required) {
+        (true, _) => "(secret)",
+        (false, true) => "(required)",
+        (false, false) => "(not set)",
+    };
+    let about = option.spec.description.as_ref().or(option.spec.title.as_ref());
+    [option.key.clone(), shown.unwrap_or_else(|| placeholder.into()), about.cloned().unwrap_or_default()]
+}

@@ -1,0 +1,89 @@
+//! Showing a plugin for review, and taking the user's answer.
+
+use anyhow::{Result, ensure};
+use plugward_runtime::plugins::{Approval, Inspection, PermissionStatus, Status, Summary};
+
+use super::option_row;
+use crate::commands::Context;
+use crate::output::Page;
+
+/// Approves a plugin. With `asks`, it is shown first, and the user has the last word.
+pub async fn approve(context: &Context, name: &str, approval: &Approval, asks: bool) -> Result<()> {
+    let (session, output) = (context.session(), context.output);
+    let shown = session.inspect(name)?;
+    if asks {
+        let mut page = Page::default();
+        describe_rights(&mut page, &shown);
+        page.print()?;
+        let what = if approval.parts.is_empty() { name.to_owned() } else { approval.parts.join(", ") };
+        ensure!(output.confirm(&format!("Let {what} run?"))?, "{name} is installed, but was not approved");
+    }
+    if let Some(cause) = session.approve(&shown, approval).await? {
+        output.warn(format!("{name} is approved, but it {cause}"));
+    }
+    let plugin = session.inspect(name)?;
+    output.show(&plugin, |page| if asks { page.line(format!("Approved {name}.")) } else { describe(page, &plugin) })
+}
+
+pub fn status(plugin: &Summary) -> &'static str {
+    match plugin.status {
+        _ if !plugin.enabled => "disabled",
+        Status::Ready => "ready",
+        Status::Waiting => "waits for review",
+        Status::UpdateWaiting => "update waits for review",
+        Status::Rejected => "rejected",
+    }
+}
+
+pub fn describe(page: &mut Page, plugin: &Inspection) {
+    describe_rights(page, plugin);
+    if matches!(plugin.summary.status, Status::Waiting | Status::UpdateWaiting) {
+        page.heading(&format!("To let it run: plugward plugin approve {}", plugin.summary.name));
+    }
+}
+
+fn describe_rights(page: &mut Page, plugin: &Inspection) {
+    let summary = &plugin.summary;
+    let version = summary.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+    page.heading(&format!("{}{version}: {}", summary.name, status(summary)));
+    plugin.description.iter().for_each(|description| page.line(format!("  {description}")));
+    page.line(format!("  from {} ({})", summary.source, summary.digest.short()));
+    if let Some(update) = summary.update {
+        page.line(format!("  What follows is the update ({}). The approved version still runs.", update.short()));
+    }
+    if !plugin.parts.is_empty() {
+        page.heading("It runs");
+        page.table(
+            "  ",
+            plugin.parts.iter().map(|part| [part.id.clone(), part.state.to_string(), part.summary.clone()]),
+        );
+        page.heading("It can");
+        page.line("  - read its own files, and read and write its own data folder");
+        plugin
+            .permissions
+            .iter()
+            .for_each(|permission| page.line(format!("  - {}", explain(permission, summary.status))));
+        page.line("  Every other file, variable and host is refused.");
+    }
+    if !plugin.options.is_empty() {
+        page.heading("Options");
+        page.table("  ", plugin.options.iter().map(option_row));
+    }
+    if !plugin.diagnostics.is_empty() {
+        page.heading("Problems");
+        plugin.diagnostics.iter().for_each(|diagnostic| page.line(format!("  {}: {diagnostic}", diagnostic.severity)));
+    }
+}
+
+fn explain(permission: &PermissionStatus, status: Status) -> String {
+    let PermissionStatus { request, meaning, granted, added } = permission;
+    let standing = match (granted, request.optional) {
+        (true, _) => "",
+        (false, true) => "[optional, not granted] ",
+        (false, false) if *added => "[NEW] ",
+        (false, false) if matches!(status, Status::Waiting | Status::UpdateWaiting) => "",
+        (false, false) => "[not granted] ",
+    };
+    let reason = request.reason.as_ref().map(|reason| format!(". Its author says: {reason}")).unwrap_or_default();
+    format!("{standing}{meaning} (--{}){reason}", request.permission)
+}

@@ -1,0 +1,25 @@
+//! The per-user daemon, which keeps plugins activated so that `plugward-hook` need not start them.
+
+mod process;
+mod server;
+
+use plugward_formats::daemon::Reply;
+use plugward_formats::hook::Client;
+use plugward_runtime::{Caller, Runtime};
+
+pub use process::{Running, detach, running};
+pub use server::serve;
+
+/// Answers one event. The daemon and `plugward hook run` both come here.
+pub async fn answer(runtime: &Runtime, client: Client, json: bool, event: &[u8], caller: Caller) -> Reply {
+    let event = match client.parse_event(event) {
+        Ok(event) => std::sync::Arc::new(event),
+        Err(error) => return Reply::failure(error),
+    };
+    let dispatch = runtime.dispatch(event.clone(), &Caller { patience: client.patience(&event), ..caller }).await;
+    let stdout = match json {
+        true => serde_json::to_string(&dispatch).expect("a dispatch has only text keys") + "\n",
+        false => client.render(&event, &dispatch.verdict),
+    };
+    Reply { stdout, ..Reply::default() }
+}

@@ -1,0 +1,67 @@
+//! The hooks that a plugin's component registers.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use plugward_formats::hook::Event;
+use plugward_sandbox::wasm::{self, Call};
+use plugward_sandbox::{Confinement, Failure};
+
+use super::{Handler, Hook, Trigger};
+use crate::Session;
+use crate::plugins::{Activated, MAIN, Main, Plugin};
+use crate::policy::Tier;
+use crate::services::PluginServices;
+
+/// The longest that a component's hook may take, and how long it gets unless it asks for less.
+const MAX_TIMEOUT: Duration = Duration::from_secs(30);
+
+impl Main {
+    /// Whether `event` could reach one of its hooks, as far as can be told without activating it.
+    pub(super) fn may_hear(&self, event: &Event) -> bool {
+        !self.declared_are_current || self.declared.iter().any(|trigger| trigger.matches(event))
+    }
+}
+
+/// Adds the hooks of `plugin`'s component that match `event`, given how its activation went.
+pub(super) fn add_matching(
+    hooks: &mut Vec<Hook>,
+    plugin: &Arc<Plugin>,
+    main: &Main,
+    activation: Result<Arc<Activated>, Failure>,
+    event: &Event,
+) {
+    let hook = |id, is_guard, handler| Hook { plugin: plugin.clone(), id, tier: Tier::Wasm, is_guard, handler };
+    match activation {
+        Ok(activated) => {
+            let matching = activated.triggers.iter().enumerate().filter(|(_, trigger)| trigger.matches(event));
+            hooks.extend(matching.map(|(index, trigger)| {
+                hook(id(index), trigger.declared.guard, Handler::Component { activated: activated.clone(), index })
+            }));
+        }
+        Err(failure) => {
+            let lost: Vec<&Trigger> = main.declared.iter().filter(|trigger| trigger.matches(event)).collect();
+            hooks.push(hook(MAIN.into(), lost.iter().any(|trigger| trigger.declared.guard), Handler::Failed(failure)));
+        }
+    }
+}
+
+pub(super) fn id(index: usize) -> String {
+    format!("{MAIN}:{}", index + 1)
+}
+
+pub(super) fn call(
+    session: &Session,
+    plugin: &Arc<Plugin>,
+    confinement: Confinement,
+    hook: &wasm::Hook,
+    deadline: Instant,
+) -> Call {
+    Call {
+        confinement,
+        options: plugin.options.clone(),
+        services: Arc::new(PluginServices { session: session.clone(), plugin: plugin.clone() }),
+        timeout: hook.timeout_ms.map_or(MAX_TIMEOUT, |asked| Duration::from_millis(asked.into()).min(MAX_TIMEOUT)),
+        deadline,
+    }
+}

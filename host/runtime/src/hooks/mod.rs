@@ -1,0 +1,144 @@
+//! Hook dispatch: one event in, one verdict out.
+
+mod component;
+mod dispatch;
+mod judge;
+mod listing;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use plugward_formats::hook::{Answer, Decision, Event, Matcher, Verdict};
+use plugward_sandbox::Failure;
+use plugward_sandbox::grant::Refusal;
+use plugward_sandbox::wasm::LogLine;
+use serde::{Deserialize, Serialize};
+
+pub use listing::ListedHook;
+
+use crate::Session;
+use crate::plugins::{Activated, Plugin};
+use crate::policy::Tier;
+use crate::store::DeclaredHook;
+
+/// The verdict on an event, and how it was reached.
+#[derive(Debug, Default, Serialize)]
+pub struct Dispatch {
+    /// What the hooks said together.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// Each hook that matched.
+    pub hooks: Vec<HookReport>,
+}
+
+/// What one hook did about one event.
+#[derive(Debug, Serialize)]
+pub struct HookReport {
+    /// The plugin that it belongs to.
+    pub plugin: String,
+    /// Its id within the plugin.
+    pub id: String,
+    /// How it ran.
+    pub tier: Tier,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// How long it took, queueing included.
+    pub micros: u64,
+    /// Why it gave no verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// What it tried and was not allowed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<Refusal>,
+    /// What it logged or printed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub log: Vec<LogLine>,
+}
+
+/// How a hook ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It trapped, crashed or answered junk.
+    NoVerdict,
+    /// It was stopped at its deadline.
+    Timeout,
+    /// plugward could not run it.
+    NotRun,
+    /// It answered, and after its powers were checked the answer was this.
+    #[serde(untagged)]
+    Answered(Decision),
+}
+
+/// When to call one of a component's hooks.
+pub(crate) struct Trigger {
+    pub declared: DeclaredHook,
+    matcher: Matcher,
+}
+
+impl TryFrom<DeclaredHook> for Trigger {
+    type Error = String;
+
+    fn try_from(declared: DeclaredHook) -> Result<Self, String> {
+        let matcher = Matcher::new(declared.matcher.as_deref());
+        let matcher = matcher
+            .map_err(|error| format!("gave its {} hook a matcher that is not valid: {error}", declared.event))?;
+        Ok(Self { declared, matcher })
+    }
+}
+
+impl Trigger {
+    fn matches(&self, event: &Event) -> bool {
+        self.declared.event == event.name && self.matcher.matches(event.subject.as_deref())
+    }
+}
+
+/// A hook that matched the event in hand.
+struct Hook {
+    plugin: Arc<Plugin>,
+    id: String,
+    tier: Tier,
+    /// Whether the action is denied if it gives no verdict.
+    is_guard: bool,
+    handler: Handler,
+}
+
+enum Handler {
+    Component {
+        activated: Arc<Activated>,
+        index: usize,
+    },
+    /// It is known beforehand that it cannot answer.
+    Failed(Failure),
+}
+
+/// One run of a hook, before its powers are checked.
+struct Run {
+    result: Result<Answer, Failure>,
+    refusals: Vec<Refusal>,
+    log: Vec<LogLine>,
+    micros: u64,
+}
+
+impl Hook {
+    async fn run(&self, session: &Session, event: &Arc<Event>, deadline: Instant) -> Run {
+        let start = Instant::now();
+        let confinement = session.confinement(&self.plugin);
+        let (result, log) = match &self.handler {
+            Handler::Component { activated, index } => {
+                let call = component::call(
+                    session,
+                    &self.plugin,
+                    confinement.clone(),
+                    &activated.registration.hooks[*index],
+                    deadline,
+                );
+                let finished =
+                    activated.component.handle_hook(call, *index as u32, &activated.registration.shared, event).await;
+                (finished.result, finished.log)
+            }
+            Handler::Failed(failure) => (Err(failure.clone()), Vec::new()),
+        };
+        Run { result, refusals: confinement.take_refusals(), log, micros: start.elapsed().as_micros() as u64 }
+    }
+}

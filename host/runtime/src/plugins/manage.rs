@@ -1,0 +1,128 @@
+//! Changes to an installed plugin. Each holds from the very next event, in every session.
+
+use std::{fs, io};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use plugward_formats::permission::{Kind, Permission};
+use plugward_sandbox::grant::is_protected_variable;
+
+use super::MAIN;
+use crate::audit::{Action, Entry};
+use crate::store::Record;
+use crate::{Session, Source};
+
+impl Session {
+    /// Gives a plugin permissions, whether or not it asked for them. They last across updates.
+    pub fn grant(&self, name: &str, permissions: &[Permission]) -> Result<()> {
+        if let Some(secret) = permissions.iter().find(|it| it.kind() == Kind::Env && is_protected_variable(it.target()))
+        {
+            bail!("{} is a credential of the agent itself, which no plugin can be given", secret.target());
+        }
+        self.change(name, Action::Granted { permissions: permissions.to_vec() }, |record| {
+            record.grants.extend(permissions.iter().cloned());
+            Ok(())
+        })
+    }
+
+    /// Takes permissions away from every version of a plugin.
+    pub fn revoke(&self, name: &str, permissions: &[Permission]) -> Result<()> {
+        let listed = self.view()?.snapshot.settings.plugin_hook_env.get(name).cloned().unwrap_or_default();
+        if let Some(variable) =
+            permissions.iter().find(|it| it.kind() == Kind::Env && listed.iter().any(|name| name == it.target()))
+        {
+            bail!("{name} gets {} from `pluginHookEnv`; remove it from your settings", variable.target());
+        }
+        self.change(name, Action::Revoked { permissions: permissions.to_vec() }, |record| {
+            for permission in permissions {
+                let granted = record.grants.remove(permission);
+                let held =
+                    record.versions_mut().fold(granted, |held, version| version.approved.remove(permission) | held);
+                ensure!(
+                    held,
+                    "{name} does not hold `{permission}`; `plugward plugin inspect {name}` lists what it does"
+                );
+            }
+            Ok(())
+        })
+    }
+
+    /// Switches a plugin on or off. Its approvals and data stay.
+    pub fn set_enabled(&self, name: &str, enabled: bool) -> Result<()> {
+        self.change(name, if enabled { Action::Enabled } else { Action::Disabled }, |record| {
+            record.enabled = enabled;
+            Ok(())
+        })
+    }
+
+    /// Sets options from typed text, or with `None` returns one to its default.
+    ///
+    /// If the plugin's component fails to activate with them, they stay set and the cause is returned.
+    pub async fn configure(&self, name: &str, changes: &[(String, Option<String>)]) -> Result<Option<String>> {
+        let record = self.view()?.find(name)?.record.clone();
+        let declared = self.runtime.package(&record, record.newest())?.options;
+        let parse = |(key, typed): &(String, Option<String>)| {
+            let spec = declared
+                .get(key)
+                .with_context(|| format!("{name} has no option `{key}`; see `plugward plugin config {name}`"))?;
+            let value = typed.as_ref().map(|typed| spec.parse(typed)).transpose();
+            anyhow::Ok((key.clone(), value.map_err(|expected| anyhow!("the option `{key}` {expected}"))?))
+        };
+        let values = changes.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        let options = changes.iter().map(|(key, _)| key.clone()).collect();
+        let record = self.change(name, Action::Configured { options }, |record| {
+            for (key, value) in values {
+                match value {
+                    Some(value) => record.options.0.insert(key, value),
+                    None => record.options.0.remove(&key),
+                };
+            }
+            Ok(record.clone())
+        })?;
+        if !record.current.approves(MAIN) {
+            return Ok(None);
+        }
+        // Other options may mean other guards.
+        let registered = match self.register(&record, &record.current).await {
+            Ok(registered) => registered,
+            Err(error) => return Ok(Some(format!("{error:#}"))),
+        };
+        self.runtime.0.store.update_record(&record, |latest| {
+            if latest.current.digest == record.current.digest {
+                latest.current.registered = Some(registered);
+            }
+            Ok(None)
+        })
+    }
+
+    /// Uninstalls a plugin, with its approvals. Its data stays for a later install, unless `purge` is set.
+    pub fn remove(&self, name: &str, purge: bool) -> Result<()> {
+        let record = self.view()?.find(name)?.record.clone();
+        if let Source::Discovered { path } = &record.source {
+            bail!(
+                "{name} was found in {}; delete that folder, or run `plugward plugin disable {name}`",
+                path.display()
+            );
+        }
+        let store = &self.runtime.0.store;
+        store.update(|records| records.delete(&record))?;
+        self.runtime.audit().record(Entry::new(Action::Removed).about(name, record.current.digest))?;
+        if purge {
+            store.state_clear(&record.id())?;
+            let data = store.data_folder(&record);
+            match fs::remove_dir_all(&data) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    bail!("cannot delete {}: {error}", data.display())
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn change<T>(&self, name: &str, action: Action, change: impl FnOnce(&mut Record) -> Result<T>) -> Result<T> {
+        let record = self.view()?.find(name)?.record.clone();
+        let result = self.runtime.0.store.update_record(&record, change)?;
+        self.runtime.audit().record(Entry::new(action).about(name, record.current.digest))?;
+        Ok(result)
+    }
+}

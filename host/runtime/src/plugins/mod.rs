@@ -1,0 +1,148 @@
+//! Installing, reviewing and managing plugins, and loading one to run.
+
+pub(crate) mod discovery;
+mod entrypoint;
+mod inspection;
+mod install;
+mod manage;
+mod review;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use plugward_formats::options::{self, Options};
+use plugward_formats::package::Package;
+use plugward_formats::permission::{Kind, Permission, Request};
+use plugward_formats::settings::Settings;
+use plugward_sandbox::Environment;
+use plugward_sandbox::grant::Rights;
+
+pub(crate) use entrypoint::{Activated, Entrypoint, Entrypoints};
+pub use inspection::{Inspection, OptionStatus, PartStatus, PermissionStatus, Status, Summary};
+pub use install::Progress;
+pub use review::Approval;
+
+use crate::Runtime;
+use crate::session::Visible;
+pub use crate::store::PartState;
+use crate::store::{Record, Version};
+
+/// The id of the part that is a plugin's component.
+pub(crate) const MAIN: &str = "main";
+
+/// One version of an enabled plugin, with all that running it needs.
+pub(crate) struct Plugin {
+    /// The key of its record, data and state.
+    pub id: String,
+    pub version: Version,
+    pub package: Package,
+    pub options: Arc<Options>,
+    pub rights: Arc<Rights>,
+    /// What plugward puts in its environment.
+    pub variables: Environment,
+    /// Its component, if it has one and that is approved.
+    pub main: Option<Main>,
+}
+
+pub(crate) struct Main {
+    pub entrypoint: Arc<Entrypoint>,
+    /// The hooks that it was seen to register, which say what is lost if it fails to activate.
+    pub declared: Vec<crate::hooks::Trigger>,
+    /// Whether it registered those under today's options, so that other events need not activate it.
+    pub declared_are_current: bool,
+}
+
+impl Plugin {
+    pub fn load(runtime: &Runtime, settings: &Settings, visible: &Visible, version: &Version) -> Result<Self> {
+        let record = &visible.record;
+        let package = runtime.package(record, version)?;
+        let options = Arc::new(options_in_force(&package, record));
+        let data = runtime.0.store.data_folder(record);
+        // On a read-only store a guard must still run, if without its data.
+        _ = plugward_formats::dirs::create_private(&data);
+        let held = held_permissions(settings, visible, version);
+        let rights = Rights {
+            // An option that makes a permission malformed grants nothing.
+            approved: held.iter().filter_map(|permission| permission.resolve(&options).ok()?).collect(),
+            package: package.root.clone(),
+            data: Some(data),
+            ceiling: runtime.0.policy.ceiling.clone(),
+        };
+        let main = package.main.is_some() && version.approves(MAIN);
+        let main = main.then(|| {
+            let entrypoint = runtime.0.entrypoints.get(&package, version.digest, &options);
+            let registered = version.registered.as_ref();
+            Main {
+                declared: registered
+                    .iter()
+                    .flat_map(|it| &it.hooks)
+                    .filter_map(|hook| hook.clone().try_into().ok())
+                    .collect(),
+                declared_are_current: registered.is_some_and(|it| it.options == entrypoint.options_digest()),
+                entrypoint,
+            }
+        });
+        let variables = option_variables(&package, &options);
+        Ok(Self {
+            id: record.id(),
+            version: version.clone(),
+            rights: Arc::new(rights),
+            package,
+            options,
+            variables,
+            main,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.package.name
+    }
+}
+
+impl Runtime {
+    /// Reads a version's package from the store.
+    pub(crate) fn package(&self, record: &Record, version: &Version) -> Result<Package> {
+        Package::read_as(&self.0.store.package_folder(&version.digest), &record.name).map_err(|error| {
+            anyhow::anyhow!("its package in the store is damaged ({error}); install it again from {}", record.source)
+        })
+    }
+}
+
+/// What the package asks for. One that declares nothing gets to see the work that it is asked about.
+fn requests(package: &Package) -> Vec<Request> {
+    let request = |(kind, target)| {
+        let permission = Permission::new(kind, target).expect("the defaults are well formed");
+        Request { permission, optional: false, reason: None }
+    };
+    match &package.permissions {
+        Some(declared) => declared.clone(),
+        None if package.parts().is_empty() => Vec::new(),
+        None => {
+            let events = package.main.is_some().then_some((Kind::Event, "*"));
+            events
+                .into_iter()
+                .chain([(Kind::Read, "${workspace}"), (Kind::Read, "${transcript}")])
+                .map(request)
+                .collect()
+        }
+    }
+}
+
+/// What was approved, what the user granted unasked, and the variables that their settings list.
+fn held_permissions(settings: &Settings, visible: &Visible, version: &Version) -> Vec<Permission> {
+    // The settings go by name alone, and a repository can give its plugin any name.
+    let listed = settings.plugin_hook_env.get(&visible.record.name).filter(|_| !visible.is_from_project);
+    let listed = listed.into_iter().flatten().filter_map(|name| Permission::new(Kind::Env, name).ok());
+    version.approved.union(&visible.record.grants).cloned().chain(listed).collect()
+}
+
+/// The user's value, or else the default, of each option that the package declares.
+fn options_in_force(package: &Package, record: &Record) -> Options {
+    let value = |key| record.options.0.get(key).or(package.options[key].default.as_ref());
+    package.options.keys().filter_map(|key| Some((key.clone(), value(key)?.clone()))).collect()
+}
+
+fn option_variables(package: &Package, options: &Options) -> Environment {
+    let public = package.options.iter().filter(|(_, spec)| !spec.sensitive);
+    public.filter_map(|(key, _)| Some((options::variable_name(key), options.text(key)?))).collect()
+}

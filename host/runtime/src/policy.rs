@@ -1,0 +1,82 @@
+//! The administrator's limits, which no user, project or plugin can loosen.
+
+use std::sync::Arc;
+
+use plugward_sandbox::grant::Ceiling;
+use serde::Serialize;
+
+use crate::Digest;
+
+/// A way to run a plugin's code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    /// A Wasm component.
+    Wasm,
+    /// A child process, confined by the kernel.
+    Process,
+}
+
+impl std::fmt::Display for Tier {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The default sets no limit.
+#[derive(Debug, Clone, Default)]
+pub struct Policy {
+    /// The most that any plugin may touch.
+    pub ceiling: Arc<Ceiling>,
+    /// Plugins that may not be installed or run, by name or digest.
+    pub banned: Vec<String>,
+    /// Whether only Wasm may run.
+    pub wasm_only: bool,
+}
+
+/// Something that policy has a say in.
+#[derive(Debug, Clone, Copy)]
+pub enum Action<'a> {
+    /// Installing a plugin, or loading one that is installed.
+    UsePlugin {
+        /// Its name.
+        name: &'a str,
+        /// Its package's digest.
+        digest: &'a Digest,
+    },
+    /// Running code in a tier.
+    UseTier(Tier),
+}
+
+/// The rule that forbids an action.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("the administrator's policy {0}")]
+pub struct Denial(String);
+
+impl Policy {
+    /// The one place where policy decides. Files, hosts and powers are bounded by [`Self::ceiling`].
+    pub fn decide(&self, action: Action<'_>) -> Result<(), Denial> {
+        match action {
+            Action::UsePlugin { name, digest }
+                if self.banned.iter().any(|it| it == name || *it == digest.to_string()) =>
+            {
+                Err(Denial(format!("bans {name}")))
+            }
+            Action::UseTier(Tier::Process) if self.wasm_only => Err(Denial("allows only Wasm code".into())),
+            Action::UsePlugin { .. } | Action::UseTier(_) => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plugin_is_banned_by_name_or_by_digest() {
+        let (good, bad) = (Digest::of("good"), Digest::of("bad"));
+        let policy = Policy { banned: vec!["spy".into(), bad.to_string()], ..Policy::default() };
+        let allows = |name, digest| policy.decide(Action::UsePlugin { name, digest }).is_ok();
+        assert_eq!([allows("a", &good), allows("spy", &good), allows("a", &bad)], [true, false, false]);
+    }
+}

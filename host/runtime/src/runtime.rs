@@ -1,0 +1,92 @@
+//! What one process shares among all of its sessions.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
+use plugward_formats::dirs::Dirs;
+use plugward_sandbox::wasm::{Allocation, Engine};
+
+use crate::audit::AuditLog;
+use crate::plugins::Entrypoints;
+use crate::policy::Policy;
+use crate::session::Sessions;
+use crate::snapshot::Snapshot;
+use crate::store::Store;
+
+/// How to set up a [`Runtime`].
+#[derive(Debug)]
+pub struct Config {
+    /// Where the user's files are.
+    pub dirs: Dirs,
+    /// The administrator's limits.
+    pub policy: Policy,
+    /// A pool makes calls cheap, and is not worth setting up for only a few.
+    pub allocation: Allocation,
+}
+
+impl Config {
+    /// For a process that lives long, with no administrator's limits.
+    pub fn new(dirs: Dirs) -> Self {
+        Self { dirs, policy: Policy::default(), allocation: Allocation::Pooled }
+    }
+}
+
+/// The store, the engine and the activated plugins. Clones are handles to the same runtime.
+#[derive(Clone)]
+pub struct Runtime(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub dirs: Dirs,
+    pub policy: Policy,
+    pub store: Store,
+    pub audit: AuditLog,
+    pub entrypoints: Entrypoints,
+    pub sessions: Sessions,
+    allocation: Allocation,
+    engine: OnceLock<Result<Engine>>,
+    snapshot: Mutex<Option<Arc<Snapshot>>>,
+}
+
+impl Runtime {
+    /// Touches no file: each is opened when it is first needed.
+    pub fn new(Config { dirs, policy, allocation }: Config) -> Self {
+        Self(Arc::new(Shared {
+            store: Store::new(&dirs.store),
+            audit: AuditLog::new(dirs.store.join("audit.db")),
+            entrypoints: Entrypoints::default(),
+            sessions: Sessions::default(),
+            engine: OnceLock::new(),
+            snapshot: Mutex::default(),
+            dirs,
+            policy,
+            allocation,
+        }))
+    }
+
+    /// Where the user's files are.
+    pub fn dirs(&self) -> &Dirs {
+        &self.0.dirs
+    }
+
+    /// The record of what happened.
+    pub fn audit(&self) -> &AuditLog {
+        &self.0.audit
+    }
+
+    pub(crate) fn engine(&self) -> Result<&Engine> {
+        let engine = self.0.engine.get_or_init(|| Engine::new(self.0.dirs.cache.join("components"), self.0.allocation));
+        engine.as_ref().map_err(|error| anyhow!("the Wasm engine cannot start: {error:#}"))
+    }
+
+    /// The store and the user's settings as they are at this moment.
+    pub(crate) fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        let last = self.0.snapshot.lock().clone();
+        if let Some(snapshot) = last.filter(|snapshot| snapshot.is_current()) {
+            return Ok(snapshot);
+        }
+        let snapshot = Arc::new(Snapshot::take(&self.0.store, &self.0.dirs)?);
+        *self.0.snapshot.lock() = Some(snapshot.clone());
+        Ok(snapshot)
+    }
+}

@@ -1,0 +1,38 @@
+//! The runtime's side of the PluginApi's imports, for one plugin in one session.
+
+use std::sync::Arc;
+
+use plugward_sandbox::wasm::{ApiError, Condition, Entry, Services};
+
+use crate::Session;
+use crate::plugins::Plugin;
+use crate::store::Store;
+
+pub(crate) struct PluginServices {
+    pub session: Session,
+    pub plugin: Arc<Plugin>,
+}
+
+impl PluginServices {
+    fn store(&self) -> &Store {
+        &self.session.runtime.0.store
+    }
+}
+
+impl Services for PluginServices {
+    fn state_get(&self, key: &str) -> Result<Option<Entry>, ApiError> {
+        self.store().state_get(&self.plugin.id, key)
+    }
+
+    fn state_put(&self, key: &str, value: &[u8], condition: Condition, ttl_ms: Option<u64>) -> Result<u64, ApiError> {
+        self.store().state_put(&self.plugin.id, key, value, condition, ttl_ms)
+    }
+
+    fn state_delete(&self, key: &str, condition: Condition) -> Result<bool, ApiError> {
+        self.store().state_delete(&self.plugin.id, key, condition)
+    }
+
+    fn state_scan(&self, prefix: &str, after: Option<&str>, limit: u32) -> Result<Vec<Entry>, ApiError> {
+        self.store().state_scan(&self.plugin.id, prefix, after, limit)
+    }
+}

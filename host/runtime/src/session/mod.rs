@@ -1,0 +1,201 @@
+//! An agent's session as plugward sees it: a workspace, and the plugins that apply there.
+
+mod view;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use plugward_formats::dirs::{self, Dirs};
+use plugward_formats::hook::Event;
+use plugward_sandbox::grant::{Grant, Places};
+use plugward_sandbox::{Confinement, Environment};
+
+pub(crate) use view::{View, Visible};
+
+use crate::plugins::Plugin;
+use crate::store::Lease;
+use crate::workspace::{self, real_path};
+use crate::{Digest, Runtime};
+
+/// How many sessions stay in memory. Any other is read back from its lease.
+const MAX_REMEMBERED: usize = 1000;
+
+/// Who is asking. A daemon serves many callers, and nothing of its own may stand in for theirs.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    /// Its working folder.
+    pub cwd: PathBuf,
+    /// Its environment, from which plugins get the variables that they are granted.
+    pub environment: Environment,
+    /// How long it will wait for the answer to one event.
+    pub patience: Duration,
+}
+
+impl Caller {
+    /// This process, asking for itself.
+    pub fn this_process() -> Self {
+        let cwd = std::env::current_dir().unwrap_or_default();
+        Self { cwd, environment: Environment::of_process(), patience: Duration::from_secs(600) }
+    }
+}
+
+/// A handle on one session. It is cheap to clone, and always sees the store as it is now.
+#[derive(Clone)]
+pub struct Session {
+    pub(crate) runtime: Runtime,
+    pub(crate) environment: Environment,
+    pub(crate) places: Arc<Places>,
+    state: Arc<State>,
+}
+
+struct State {
+    /// Empty for a command's own session, which nothing outlives.
+    id: String,
+    leased_at: Instant,
+    /// The transcript as the client wrote it, and the places that follow from it.
+    transcript: Option<String>,
+    places: Arc<Places>,
+    pins: Mutex<HashMap<String, Digest>>,
+    noticed: Mutex<HashSet<String>>,
+    view: Mutex<Option<Arc<View>>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Sessions(Mutex<HashMap<String, Arc<State>>>);
+
+impl Runtime {
+    /// A session with no id and no lease, in the caller's working folder. Commands use one.
+    pub fn transient_session(&self, caller: &Caller) -> Session {
+        self.session("", None, &caller.cwd, caller)
+    }
+
+    /// The session of this id. If it is new, its workspace is fixed now, as the one that holds `start`.
+    pub fn session(&self, id: &str, transcript: Option<&str>, start: &Path, caller: &Caller) -> Session {
+        let remembered = self.0.sessions.0.lock().get(id).cloned();
+        let state = match remembered {
+            Some(state) if state.leased_at.elapsed() < Lease::TERM / 24 => state,
+            stale => self.begin_session(
+                id,
+                transcript,
+                stale.and_then(|it| it.places.workspace.clone()).as_deref().unwrap_or(start),
+            ),
+        };
+        let places = match state.transcript.as_deref() == transcript {
+            true => state.places.clone(),
+            false => Arc::new(Places { transcript: transcript_file(transcript), ..(*state.places).clone() }),
+        };
+        Session { runtime: self.clone(), environment: caller.environment.clone(), places, state }
+    }
+
+    /// The session that `event` belongs to.
+    pub fn session_of(&self, event: &Event, caller: &Caller) -> Session {
+        let is_known = self.0.sessions.0.lock().contains_key(&event.session_id);
+        // The client's own word on its project beats a folder that the agent may have moved to.
+        let named = || {
+            [caller.environment.get("CLAUDE_PROJECT_DIR"), event.cwd.as_deref()].into_iter().flatten().map(Path::new)
+        };
+        let start = if is_known { None } else { named().find(|folder| folder.is_absolute() && folder.is_dir()) };
+        self.session(&event.session_id, event.transcript_path.as_deref(), start.unwrap_or(&caller.cwd), caller)
+    }
+
+    fn begin_session(&self, id: &str, transcript: Option<&str>, start: &Path) -> Arc<State> {
+        let workspace = workspace::find(start, &real_path(&self.dirs().home));
+        // On a read-only store the session lives in this process alone.
+        let kept = (!id.is_empty()).then(|| self.0.store.lease(id, workspace.as_deref()).ok()).flatten();
+        let lease = kept.unwrap_or(Lease { workspace, ..Lease::default() });
+        let state = Arc::new(State {
+            id: id.to_owned(),
+            leased_at: Instant::now(),
+            transcript: transcript.map(str::to_owned),
+            places: Arc::new(places(self.dirs(), lease.workspace, transcript)),
+            pins: Mutex::new(lease.pins),
+            noticed: Mutex::default(),
+            view: Mutex::default(),
+        });
+        if !id.is_empty() {
+            let mut sessions = self.0.sessions.0.lock();
+            if sessions.len() >= MAX_REMEMBERED {
+                sessions.clear();
+            }
+            sessions.insert(id.to_owned(), state.clone());
+        }
+        state
+    }
+}
+
+impl Session {
+    /// The id that the agent gave it, or empty.
+    pub fn id(&self) -> &str {
+        &self.state.id
+    }
+
+    /// The repository or folder that it works in. A session begun at home has none.
+    pub fn workspace(&self) -> Option<&Path> {
+        self.places.workspace.as_deref()
+    }
+
+    /// Gives up the session's lease.
+    pub fn end(&self) {
+        self.runtime.0.sessions.0.lock().remove(self.id());
+        // A lease that cannot be ended expires.
+        _ = self.runtime.0.store.end_lease(self.id());
+    }
+
+    /// The plugins that apply at this moment.
+    pub(crate) fn view(&self) -> Result<Arc<View>> {
+        let snapshot = self.runtime.snapshot()?;
+        let last = self.state.view.lock().clone();
+        if let Some(view) = last.filter(|view| view.is_current(&snapshot)) {
+            return Ok(view);
+        }
+        let mut pins = self.state.pins.lock();
+        let view = Arc::new(View::build(self, snapshot, &pins)?);
+        let new_pins: Vec<_> = view.pins().filter(|(id, digest)| pins.get(id) != Some(digest)).collect();
+        if !self.id().is_empty() && !new_pins.is_empty() {
+            _ = self.runtime.0.store.pin(self.id(), &new_pins);
+            pins.extend(new_pins);
+        }
+        *self.state.view.lock() = Some(view.clone());
+        Ok(view)
+    }
+
+    /// The bounds for one run of `plugin`'s code in this session.
+    pub(crate) fn confinement(&self, plugin: &Plugin) -> Confinement {
+        Confinement::new(self.grant_of(plugin), self.environment.clone(), plugin.variables.clone())
+    }
+
+    pub(crate) fn grant_of(&self, plugin: &Plugin) -> Grant {
+        Grant { rights: plugin.rights.clone(), places: self.places.clone() }
+    }
+
+    /// Whether the user has yet to hear of `topic` in this session. If so, the caller must tell them.
+    pub(crate) fn claim_notice(&self, topic: &str) -> bool {
+        let is_new_here = {
+            let mut noticed = self.state.noticed.lock();
+            !noticed.contains(topic) && noticed.insert(topic.to_owned())
+        };
+        is_new_here && (self.id().is_empty() || self.runtime.0.store.claim_notice(self.id(), topic).unwrap_or(true))
+    }
+}
+
+fn places(dirs: &Dirs, workspace: Option<PathBuf>, transcript: Option<&str>) -> Places {
+    let real = |paths: &[&Path]| paths.iter().map(|path| real_path(path)).collect();
+    Places {
+        git_folders: workspace.as_deref().and_then(workspace::git_folder).into_iter().collect(),
+        workspace,
+        home: Some(real_path(&dirs.home)),
+        temp: real(&[Path::new("/tmp"), Path::new("/var/tmp")]),
+        transcript: transcript_file(transcript),
+        // `/proc` shows the environment and memory of this very process.
+        forbidden: real(&[&dirs.store, &dirs.config, &dirs.cache, Path::new(dirs::MANAGED), Path::new("/proc")]),
+    }
+}
+
+/// A right to the transcript must never become a right to a whole folder.
+fn transcript_file(written: Option<&str>) -> Option<PathBuf> {
+    written.map(Path::new).filter(|path| path.is_absolute() && !path.is_dir()).map(real_path)
+}

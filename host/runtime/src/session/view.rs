@@ -1,0 +1,174 @@
+//! The plugins that apply to one session, worked out once and used until something changes.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use plugward_formats::diagnostic::Diagnostic;
+use plugward_formats::permission::Kind;
+use plugward_formats::settings::{AfkIndex, Settings};
+use plugward_sandbox::grant::{Cause, Refusal};
+
+use super::Session;
+use crate::audit::{self, Entry};
+use crate::plugins::{PartState, Plugin, discovery};
+use crate::policy::Action;
+use crate::snapshot::Snapshot;
+use crate::stamps::Stamps;
+use crate::store::Record;
+use crate::{Digest, Source};
+
+/// A plugin that the session can see, whether or not it runs.
+pub(crate) struct Visible {
+    pub record: Arc<Record>,
+    /// Here, and in the tool whose folder it was found in.
+    pub is_enabled: bool,
+    /// Whether the workspace contributed it, and not the user.
+    pub is_from_project: bool,
+}
+
+/// An approved plugin whose package cannot be read.
+pub(crate) struct Broken {
+    pub record: Arc<Record>,
+    pub cause: String,
+}
+
+/// Something to tell the user once.
+pub(crate) struct Notice {
+    pub topic: String,
+    pub text: String,
+}
+
+pub(crate) struct View {
+    pub snapshot: Arc<Snapshot>,
+    /// In order of name, with no two of one name.
+    pub visible: Vec<Visible>,
+    /// Those that are enabled, in the version that this session runs.
+    pub plugins: Vec<Arc<Plugin>>,
+    pub broken: Vec<Broken>,
+    /// Problems with settings and with discovered folders.
+    pub diagnostics: Vec<Diagnostic>,
+    pub notices: Vec<Notice>,
+    stamps: Stamps,
+}
+
+impl View {
+    pub(super) fn build(
+        session: &Session,
+        mut snapshot: Arc<Snapshot>,
+        pins: &HashMap<String, Digest>,
+    ) -> Result<Self> {
+        let runtime = &session.runtime;
+        let project = session.workspace().filter(|workspace| snapshot.store.trusted_workspaces.contains(*workspace));
+        let project_files = project.map(Settings::project_files).unwrap_or_default();
+        let roots: Vec<_> =
+            [&*runtime.dirs().home].into_iter().chain(project).map(|base| base.join(".afk/plugins")).collect();
+        let indexes: Vec<_> = roots.iter().map(|root| root.join(AfkIndex::FILE)).collect();
+        let stamps = Stamps::take(roots.iter().chain(&indexes).chain(&project_files));
+
+        let mut diagnostics = snapshot.diagnostics.clone();
+        refuse_project_variables(session, &project_files, &mut diagnostics);
+        let found: Vec<_> =
+            roots.iter().map(|root| discovery::scan(runtime, &snapshot, root, &mut diagnostics)).collect();
+        if found.iter().any(|found| !found.is_empty()) {
+            snapshot = runtime.snapshot()?;
+        }
+        let visible = visible(&snapshot, &found);
+        let mut view = Self {
+            snapshot,
+            visible: Vec::new(),
+            plugins: Vec::new(),
+            broken: Vec::new(),
+            diagnostics,
+            notices: Vec::new(),
+            stamps,
+        };
+        visible.iter().filter(|plugin| plugin.is_enabled).for_each(|plugin| view.load(session, plugin, pins));
+        view.notices.extend(view.diagnostics.iter().map(|it| Notice { topic: it.to_string(), text: it.to_string() }));
+        Ok(Self { visible, ..view })
+    }
+
+    fn load(&mut self, session: &Session, visible: &Visible, pins: &HashMap<String, Digest>) {
+        let Visible { record, .. } = visible;
+        let (id, name) = (record.id(), &record.name);
+        let version = record.version_for(pins.get(&id));
+        if let Err(denial) = session.runtime.0.policy.decide(Action::UsePlugin { name, digest: &version.digest }) {
+            return self.notices.push(Notice { topic: format!("{id} banned"), text: denial.to_string() });
+        }
+        if record.newest().has(PartState::Waiting) {
+            let what = if record.pending.is_some() { format!("an update of {name}") } else { name.clone() };
+            let text = format!("{what} waits for your review and does not run; see `plugward plugin approve {name}`");
+            self.notices.push(Notice { topic: format!("{id} waits {}", record.newest().digest), text });
+        }
+        let key = (id, version.digest);
+        let loaded = self.snapshot.loaded.lock().get(&key).cloned();
+        let load = || Plugin::load(&session.runtime, &self.snapshot.settings, visible, version).map(Arc::new);
+        match loaded.map_or_else(load, Ok) {
+            Ok(plugin) => {
+                self.snapshot.loaded.lock().insert(key, plugin.clone());
+                self.plugins.push(plugin);
+            }
+            Err(error) if version.has(PartState::Approved) => {
+                self.broken.push(Broken { record: record.clone(), cause: format!("{error:#}") })
+            }
+            Err(error) => {
+                self.notices.push(Notice { topic: format!("{} broken", key.0), text: format!("{name}: {error:#}") })
+            }
+        }
+    }
+
+    pub(super) fn is_current(&self, snapshot: &Arc<Snapshot>) -> bool {
+        Arc::ptr_eq(&self.snapshot, snapshot) && self.stamps.are_current()
+    }
+
+    /// The packages whose code the session has begun to run, by plugin id.
+    pub(super) fn pins(&self) -> impl Iterator<Item = (String, Digest)> {
+        let running = self.plugins.iter().filter(|plugin| plugin.version.has(PartState::Approved));
+        running.map(|plugin| (plugin.id.clone(), plugin.version.digest))
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Visible> {
+        let found = self.visible.iter().find(|plugin| plugin.record.name == name);
+        found.ok_or_else(|| anyhow!("no plugin is named `{name}`; see `plugward plugin list`"))
+    }
+}
+
+/// Of two namesakes the user's own wins, so that a project cannot push a guard aside.
+fn visible(snapshot: &Snapshot, found_by_root: &[Vec<discovery::Found>]) -> Vec<Visible> {
+    let records = &snapshot.store.records;
+    let installed = records.iter().filter(|record| !matches!(record.source, Source::Discovered { .. }));
+    let mut visible: Vec<_> = installed
+        .map(|record| Visible { record: record.clone(), is_enabled: record.enabled, is_from_project: false })
+        .collect();
+    for (rank, found) in found_by_root.iter().enumerate() {
+        visible.extend(found.iter().filter_map(|found| {
+            let record =
+                records.iter().find(|record| record.name == found.name && record.source == found.source)?.clone();
+            Some(Visible { is_enabled: record.enabled && found.is_enabled, is_from_project: rank > 0, record })
+        }));
+    }
+    let mut names = HashSet::new();
+    visible.retain(|plugin| names.insert(plugin.record.name.clone()));
+    visible.sort_by(|a, b| a.record.name.cmp(&b.record.name));
+    visible
+}
+
+/// A repository must not be able to hand the user's secrets to a plugin.
+fn refuse_project_variables(session: &Session, files: &[impl AsRef<Path>], diagnostics: &mut Vec<Diagnostic>) {
+    for file in files.iter().map(AsRef::as_ref) {
+        let asked = Settings::read(&[file.to_owned()], diagnostics).plugin_hook_env;
+        if asked.is_empty() {
+            continue;
+        }
+        let fix = format!("move it to {}", session.runtime.dirs().config_file().display());
+        diagnostics.push(Diagnostic::warning(file, "`pluginHookEnv` is refused in a project's file").with_fix(fix));
+        if session.claim_notice(&format!("refused {}", file.display())) {
+            for (plugin, name) in asked.iter().flat_map(|(plugin, names)| names.iter().map(move |name| (plugin, name)))
+            {
+                let entry = Entry::new(audit::Action::Refused(Refusal::new(Kind::Env, name, Cause::NotGranted)));
+                session.runtime.audit().note(Entry { plugin: Some(plugin.clone()), ..entry.in_session(session.id()) });
+            }
+        }
+    }
+}

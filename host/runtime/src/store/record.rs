@@ -1,0 +1,265 @@
+//! What the store knows of one plugin: its versions, and the user's decisions about them.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use plugward_formats::options::Options;
+use plugward_formats::permission::Permission;
+use serde::{Deserialize, Serialize};
+
+use super::Digest;
+
+/// How many replaced versions a record remembers, for the sessions that still run them.
+const MAX_EARLIER_VERSIONS: usize = 20;
+
+/// Where a plugin came from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Source {
+    /// A folder that the user installed.
+    Folder {
+        /// Its real path.
+        path: PathBuf,
+    },
+    /// A folder in `~/.afk/plugins`, or in a project's `.afk/plugins`.
+    Discovered {
+        /// Its path.
+        path: PathBuf,
+    },
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Folder { path } | Self::Discovered { path } => path.display().fmt(f),
+        }
+    }
+}
+
+/// The user's decision about one executable part.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PartState {
+    /// It does not run until the user has looked at it.
+    Waiting,
+    /// It runs.
+    Approved,
+    /// It does not run, and the user is not asked again until it changes.
+    Rejected,
+}
+
+impl fmt::Display for PartState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PartReview {
+    /// Covers the part's definition and all of the package's code and permissions.
+    pub fingerprint: Digest,
+    pub state: PartState,
+}
+
+/// A hook that a component registered.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct DeclaredHook {
+    pub event: String,
+    pub matcher: Option<String>,
+    pub guard: bool,
+}
+
+/// The hooks that a component registered when it was approved or last configured.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Registered {
+    /// The digest of the options that it was given.
+    pub options: Digest,
+    pub hooks: Vec<DeclaredHook>,
+}
+
+/// One package of a plugin.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Version {
+    pub digest: Digest,
+    /// Of all but its plain Markdown.
+    pub code_digest: Digest,
+    /// The version as its author wrote it.
+    pub label: Option<String>,
+    pub parts: IndexMap<String, PartReview>,
+    /// What it asked for and the user approved.
+    pub approved: BTreeSet<Permission>,
+    pub registered: Option<Registered>,
+}
+
+impl Version {
+    pub fn has(&self, state: PartState) -> bool {
+        self.parts.values().any(|part| part.state == state)
+    }
+
+    pub fn approves(&self, part: &str) -> bool {
+        self.parts.get(part).is_some_and(|part| part.state == PartState::Approved)
+    }
+
+    /// Takes over the decisions that were made about the very same code.
+    fn inherit(&mut self, from: &Self) {
+        for (id, part) in &mut self.parts {
+            if let Some(same) = from
+                .parts
+                .get(id)
+                .filter(|known| known.fingerprint == part.fingerprint && part.state == PartState::Waiting)
+            {
+                part.state = same.state;
+            }
+        }
+        if self.code_digest == from.code_digest {
+            self.approved.extend(from.approved.iter().cloned());
+            self.registered = self.registered.take().or_else(|| from.registered.clone());
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub name: String,
+    pub source: Source,
+    pub enabled: bool,
+    /// The version that new sessions run.
+    pub current: Version,
+    /// An update that waits for review, while `current` keeps running.
+    pub pending: Option<Version>,
+    /// Versions that were replaced, newest first.
+    pub earlier: Vec<Version>,
+    /// What the user granted beyond the plugin's requests. It lasts across updates.
+    pub grants: BTreeSet<Permission>,
+    /// The values that the user set.
+    pub options: Options,
+}
+
+impl Record {
+    pub fn new(name: String, source: Source, current: Version) -> Self {
+        Self {
+            name,
+            source,
+            enabled: true,
+            current,
+            pending: None,
+            earlier: Vec::new(),
+            grants: BTreeSet::new(),
+            options: Options::default(),
+        }
+    }
+
+    /// Rights and data belong to a name *and* its source, so a namesake inherits nothing.
+    pub fn id_of(name: &str, source: &Source) -> String {
+        let kind = match source {
+            Source::Folder { .. } => "folder",
+            Source::Discovered { .. } => "discovered",
+        };
+        format!("{name}-{}", &Digest::of_pieces([kind, &source.to_string()]).hex()[..24])
+    }
+
+    pub fn id(&self) -> String {
+        Self::id_of(&self.name, &self.source)
+    }
+
+    /// The version that a review is about.
+    pub fn newest(&self) -> &Version {
+        self.pending.as_ref().unwrap_or(&self.current)
+    }
+
+    pub fn newest_mut(&mut self) -> &mut Version {
+        self.pending.as_mut().unwrap_or(&mut self.current)
+    }
+
+    pub fn versions_mut(&mut self) -> impl Iterator<Item = &mut Version> {
+        [&mut self.current].into_iter().chain(&mut self.pending).chain(&mut self.earlier)
+    }
+
+    /// Adds a version, which takes over at once unless approved code would give way to unreviewed code.
+    pub fn add(&mut self, mut version: Version) {
+        self.pending.take().iter().chain([&self.current]).for_each(|known| version.inherit(known));
+        if version.digest != self.current.digest {
+            self.pending = Some(version);
+            self.promote_if_reviewed();
+        }
+    }
+
+    pub fn promote_if_reviewed(&mut self) {
+        let is_running = self.current.has(PartState::Approved);
+        let was_turned_down = |update: &Version| update.has(PartState::Rejected) && !update.has(PartState::Approved);
+        let is_ready =
+            |update: &mut Version| !is_running || !(update.has(PartState::Waiting) || was_turned_down(update));
+        if let Some(update) = self.pending.take_if(is_ready) {
+            self.earlier.retain(|earlier| earlier.digest != update.digest);
+            self.earlier.insert(0, std::mem::replace(&mut self.current, update));
+            self.earlier.truncate(MAX_EARLIER_VERSIONS);
+        }
+    }
+
+    /// The version for a session that began with `pinned`. It keeps its code, but gets new Markdown.
+    pub fn version_for(&self, pinned: Option<&Digest>) -> &Version {
+        let began_with = self.earlier.iter().find(|version| Some(&version.digest) == pinned);
+        let differs = |version: &&Version| version.code_digest != self.current.code_digest;
+        began_with.filter(differs).unwrap_or(&self.current)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn version(code: &str, markdown: &str) -> Version {
+        let part = PartReview { fingerprint: Digest::of(code), state: PartState::Waiting };
+        Version {
+            digest: Digest::of_pieces([code, markdown]),
+            code_digest: Digest::of(code),
+            label: None,
+            parts: [("main".to_owned(), part)].into(),
+            approved: BTreeSet::new(),
+            registered: None,
+        }
+    }
+
+    fn decide(record: &mut Record, state: PartState) {
+        record.newest_mut().parts[0].state = state;
+        record.promote_if_reviewed();
+    }
+
+    fn approved(first: &Version) -> Record {
+        let mut record = Record::new("a".into(), Source::Folder { path: "/a".into() }, first.clone());
+        decide(&mut record, PartState::Approved);
+        record
+    }
+
+    #[test]
+    fn new_code_waits_while_the_approved_code_runs_and_old_sessions_keep_theirs() {
+        let (first, second) = (version("1", ""), version("2", ""));
+        let mut record = approved(&first);
+        record.add(second.clone());
+        assert_eq!(record.current.digest, first.digest);
+
+        decide(&mut record, PartState::Approved);
+        assert_eq!(record.version_for(None).digest, second.digest);
+        assert_eq!(record.version_for(Some(&first.digest)).digest, first.digest);
+    }
+
+    #[test]
+    fn a_rejected_update_never_replaces_the_approved_code() {
+        let mut record = approved(&version("1", ""));
+        record.add(version("2", ""));
+        decide(&mut record, PartState::Rejected);
+        record.add(version("2", ""));
+        assert!(record.current.approves("main") && !record.newest().has(PartState::Waiting));
+    }
+
+    #[test]
+    fn new_markdown_needs_no_review() {
+        let (first, second) = (version("1", "a"), version("1", "b"));
+        let mut record = approved(&first);
+        record.add(second.clone());
+        assert_eq!(record.version_for(Some(&first.digest)).digest, second.digest);
+        assert!(record.current.approves("main"));
+    }
+}
