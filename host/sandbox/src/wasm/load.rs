@@ -26,13 +26,7 @@ pub enum LoadError {
     /// It is past the limit on size.
     #[error("is larger than the limit of {} MiB; build it in release mode, and ship data as files", MAX_COMPONENT_BYTES >> 20)]
     TooLarge,
-    /// It is a script.
-    #[error(
-        "is JavaScript or TypeScript, which is not run as it is; build it into a component with the TypeScript SDK \
-         (`plugward plugin new --lang typescript`, then `plugward plugin build`)"
-    )]
-    JavaScript,
-    /// It is anything else that is not Wasm.
+    /// It is not Wasm at all.
     #[error("is not WebAssembly; point `main` at the component that `plugward plugin build` makes")]
     NotWasm,
     /// It is Wasm without the component model.
@@ -69,13 +63,10 @@ pub(super) fn compile(engine: &wasmtime::Engine, path: &Path) -> Result<Componen
     }
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_COMPONENT_BYTES).read_to_end(&mut bytes)?;
-    let is_script = |extension| ["js", "mjs", "cjs", "ts", "mts", "cts"].iter().any(|script| extension == *script);
     if Parser::is_component(&bytes) {
         Component::from_binary(engine, &bytes).map_err(|error| LoadError::Invalid(one_line(&error)))
     } else if Parser::is_core_wasm(&bytes) {
         Err(LoadError::CoreModule)
-    } else if path.extension().is_some_and(is_script) {
-        Err(LoadError::JavaScript)
     } else {
         Err(LoadError::NotWasm)
     }
