@@ -1,0 +1,21 @@
+//! One module for each row of the table.
+
+mod daemon_memory;
+mod embedded;
+mod one_guard;
+mod twenty_guards;
+
+use anyhow::Result;
+
+use crate::report::Line;
+
+/// Sets a row up, and measures it.
+type Measure = fn() -> Result<Vec<Line>>;
+
+/// Each row, by its letter.
+pub const ALL: &[(&str, Measure)] = &[
+    ("A", one_guard::measure),
+    ("B", twenty_guards::measure),
+    ("C", embedded::measure),
+    ("H", daemon_memory::measure),
+];

@@ -1,0 +1,40 @@
+//! Medians of several contestants, who take turns so that a busy moment slows them all.
+
+use std::io::Write;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+/// Something to time. It fails if its answer is wrong.
+pub type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+/// The median time of each work. In each of `rounds`, after one to warm up, each runs `turn` times.
+pub fn medians<const N: usize>(rounds: usize, turn: usize, mut works: [Work<'_>; N]) -> Result<[Duration; N]> {
+    let mut times = [(); N].map(|()| Vec::with_capacity((rounds + 1) * turn));
+    for _ in 0..=rounds {
+        for (work, times) in works.iter_mut().zip(&mut times) {
+            for _ in 0..turn {
+                let start = Instant::now();
+                work()?;
+                times.push(start.elapsed());
+            }
+        }
+    }
+    Ok(times.map(|mut times| *times[turn..].select_nth_unstable(rounds * turn / 2).1))
+}
+
+/// Starts a hook's command as an agent does, with the event on its standard input.
+pub fn start(command: &mut Command, event: &str) -> Result<Child> {
+    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let mut child = spawned.with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    child.stdin.take().context("no standard input")?.write_all(event.as_bytes())?;
+    Ok(child)
+}
+
+/// Waits for a command, and gives what it printed.
+pub fn finish(child: Child) -> Result<String> {
+    let output = child.wait_with_output()?;
+    ensure!(output.status.success(), "a command ended with {}", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
