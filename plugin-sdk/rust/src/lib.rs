@@ -31,7 +31,7 @@ pub mod state;
 pub mod subagents;
 
 pub use api::hooks::{Answer, Decision, Detail, Event, ToolCall, TurnEnd};
-pub use api::host::{Level, Locations, get_env as env, get_locations as locations, log};
+pub use api::host::{Level, Locations, get_env as env, get_locations as locations, log, random_bytes};
 use bindings::plugward::plugin as api;
 pub use error::{Error, HostError, Result};
 #[doc(hidden)]

@@ -18,7 +18,9 @@ pub(super) mod bindings {
         world: "plugin",
         imports: {
             "plugward:plugin/http.send": async,
+            "plugward:plugin/files": async | trappable,
             "plugward:plugin/host.log": trappable,
+            "plugward:plugin/host.random-bytes": trappable,
             "plugward:plugin/subagents.fork": trappable,
             "plugward:plugin/subagents.[method]subagent.run": trappable,
             "plugward:plugin/subagents.[method]subagent.result": async | trappable,

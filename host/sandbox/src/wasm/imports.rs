@@ -1,4 +1,4 @@
-//! The PluginApi's imports, but for HTTP. Powers are checked here, before any service is asked.
+//! The PluginApi's imports, but for files and HTTP. Powers are checked here, before any service is asked.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use plugward_formats::permission::Power;
 use plugward_formats::text;
 use wasmtime::component::Resource;
+use wasmtime_wasi::p2::bindings::random::random;
+use wasmtime_wasi::random::WasiRandomView;
 
 use super::admission::Purpose;
 use super::api::bindings::plugward::plugin::{hooks, host, sessions, skills, state, subagents, types};
@@ -96,6 +98,10 @@ impl host::Host for Host {
 
     fn payload(&mut self) -> Option<String> {
         self.event.as_ref().map(|event| event.payload().into())
+    }
+
+    fn random_bytes(&mut self, length: u16) -> wasmtime::Result<Vec<u8>> {
+        random::Host::get_random_bytes(self.random(), length.into())
     }
 }
 

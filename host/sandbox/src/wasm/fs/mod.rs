@@ -9,6 +9,7 @@
 mod descriptor;
 mod file;
 mod metadata;
+mod whole;
 
 use std::path::PathBuf;
 use std::sync::Arc;
