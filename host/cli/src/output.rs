@@ -5,7 +5,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use console::{Alignment, measure_text_width, pad_str, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use plugward_formats::text::{printable, printable_lines};
@@ -40,6 +40,20 @@ impl Output {
         let mut answer = String::new();
         io::stdin().read_line(&mut answer)?;
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// Reads a line without showing it as it is typed.
+    pub fn read_secret(self, label: &str) -> Result<String> {
+        if io::stdin().is_terminal() {
+            let terminal = console::Term::stderr();
+            terminal.write_str(&format!("{}: ", printable(label)))?;
+            return Ok(terminal.read_secure_line()?);
+        }
+        io::stdin()
+            .lines()
+            .next()
+            .with_context(|| format!("standard input holds no value for {label}"))?
+            .map_err(Into::into)
     }
 
     /// Tells the user of a problem that did not stop the command.

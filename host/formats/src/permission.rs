@@ -133,6 +133,12 @@ pub struct Request {
     pub reason: Option<String>,
 }
 
+impl From<Permission> for Request {
+    fn from(permission: Permission) -> Self {
+        Self { permission, optional: false, reason: None }
+    }
+}
+
 /// The `permissions` block of a manifest.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "indexmap::IndexMap<Kind, Vec<WrittenRequest>>")]

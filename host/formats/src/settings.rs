@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::diagnostic::Diagnostic;
+use crate::dialect::Dialect;
 use crate::dirs::Dirs;
 use crate::text;
 
@@ -15,20 +16,34 @@ use crate::text;
 pub struct Settings {
     /// `false` stops every plugin's hooks. Otherwise approval is enough.
     pub enable_plugin_hooks: Option<bool>,
+    /// Only `true` lets the hooks in AFK's own files run.
+    pub enable_shell_hooks: Option<bool>,
+    /// `false` stops the hooks in a project's AFK files, even where the project is trusted.
+    pub allow_project_hooks: Option<bool>,
+    /// The hooks of each plugin, by name, that are switched off: `Event`, or `Event:matcher`.
+    pub disabled_plugin_hooks: BTreeMap<String, Vec<String>>,
     /// The variables that each plugin, by name, may read. Only the user's own settings can give these.
     pub plugin_hook_env: BTreeMap<String, Vec<String>>,
 }
 
 impl Settings {
     /// The user's settings files, the one that wins first.
-    pub fn user_files(dirs: &Dirs) -> Vec<PathBuf> {
-        let afk = dirs.home.join(".afk/config");
-        vec![dirs.config_file(), afk.join("afk.config.json"), afk.join("settings.json")]
+    pub fn user_files(dirs: &Dirs) -> Vec<(PathBuf, Dialect)> {
+        vec![
+            (dirs.config_file(), Dialect::Native),
+            (dirs.home.join(".afk/config/afk.config.json"), Dialect::Afk),
+            (dirs.home.join(".afk/config/settings.json"), Dialect::Afk),
+            (dirs.xdg_config.join("muse/settings.json"), Dialect::Muse),
+        ]
     }
 
     /// A project's settings files, the one that wins first.
-    pub fn project_files(workspace: &Path) -> Vec<PathBuf> {
-        vec![workspace.join("afk.config.json"), workspace.join(".afk/settings.json")]
+    pub fn project_files(workspace: &Path) -> Vec<(PathBuf, Dialect)> {
+        vec![
+            (workspace.join("afk.config.json"), Dialect::Afk),
+            (workspace.join(".afk/settings.json"), Dialect::Afk),
+            (workspace.join(".muse/hooks.json"), Dialect::Muse),
+        ]
     }
 
     /// Merges those of `files` that exist. One that cannot be read costs only its own settings.
@@ -45,6 +60,11 @@ impl Settings {
 
     fn fall_back_on(&mut self, lower: Self) {
         self.enable_plugin_hooks = self.enable_plugin_hooks.or(lower.enable_plugin_hooks);
+        self.enable_shell_hooks = self.enable_shell_hooks.or(lower.enable_shell_hooks);
+        self.allow_project_hooks = self.allow_project_hooks.or(lower.allow_project_hooks);
+        for (plugin, hooks) in lower.disabled_plugin_hooks {
+            self.disabled_plugin_hooks.entry(plugin).or_default().extend(hooks);
+        }
         for (plugin, names) in lower.plugin_hook_env {
             self.plugin_hook_env.entry(plugin).or_default().extend(names);
         }

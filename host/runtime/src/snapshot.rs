@@ -26,7 +26,7 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     pub fn take(store: &Store, dirs: &Dirs) -> Result<Self> {
-        let settings_files = Settings::user_files(dirs);
+        let settings_files: Vec<_> = Settings::user_files(dirs).into_iter().map(|(path, _)| path).collect();
         let stamps = Stamps::take(settings_files.iter().chain([&store.records_file()]));
         let mut diagnostics = Vec::new();
         let settings = Settings::read(&settings_files, &mut diagnostics);

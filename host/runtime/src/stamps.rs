@@ -52,6 +52,11 @@ impl Stamps {
         Self { files, are_settled }
     }
 
+    pub fn add(&mut self, more: Self) {
+        self.files.extend(more.files);
+        self.are_settled &= more.are_settled;
+    }
+
     pub fn are_current(&self) -> bool {
         self.are_settled && self.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
     }

@@ -135,6 +135,25 @@ impl HookDefinition {
     }
 }
 
+impl Handler {
+    /// The script that a command starts with, as written: the program, or an interpreter's first operand.
+    pub fn script(&self) -> Option<String> {
+        const INTERPRETERS: [&str; 9] = ["bash", "bun", "deno", "node", "perl", "python", "ruby", "sh", "uv"];
+        let words = match self {
+            Self::Shell(line) => shlex::Shlex::new(line).collect(),
+            Self::Exec(words) => words.clone(),
+            _ => return None,
+        };
+        let (program, arguments) = words.split_first()?;
+        let name = program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        if !INTERPRETERS.contains(&name) {
+            return Some(program.clone());
+        }
+        let mut before_inline_code = arguments.iter().take_while(|word| !matches!(word.as_str(), "-c" | "-e"));
+        before_inline_code.find(|word| !word.starts_with('-') && *word != "run").cloned()
+    }
+}
+
 impl fmt::Display for HookDefinition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "on {}", self.event)?;

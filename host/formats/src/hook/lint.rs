@@ -1,6 +1,6 @@
 //! Mistakes that make a well-formed hook do nothing, or block everything.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Handler, HookDefinition};
 use crate::diagnostic::Diagnostic;
@@ -14,8 +14,8 @@ const ROOT_VARIABLES: [&str; 3] = ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "MUSE_PL
 pub(crate) fn lint(hook: &HookDefinition, root: &Path) -> Vec<Diagnostic> {
     let warning = |message: String| Diagnostic::warning(&hook.source, format!("{} {message}", hook.id));
     let mut found = Vec::new();
-    if let Some(script) = hook.handler.missing_script(root) {
-        let message = format!("runs {}, which the plugin does not have", script.display());
+    if let Some(script) = missing_script(&hook.handler, root) {
+        let message = format!("runs {script}, which the plugin does not have");
         found.push(warning(message).with_fix("add the file, or correct the path"));
     }
     if let Handler::Shell(line) = &hook.handler
@@ -38,25 +38,11 @@ fn imagined_variable(line: &str) -> Option<String> {
     (!line.contains(&format!("{name}="))).then_some(name)
 }
 
-impl Handler {
-    /// The plugin's own script that this handler starts with, if the plugin in `root` lacks it.
-    /// Python reports a missing script by exit code 2, which would pass for a denial.
-    pub fn missing_script(&self, root: &Path) -> Option<PathBuf> {
-        let words = match self {
-            Self::Shell(line) => shlex::Shlex::new(line).take(3).collect(),
-            Self::Exec(words) => words.clone(),
-            _ => return None,
-        };
-        // The script is the program, or the first thing after an interpreter and its flags.
-        let is_test = |word: &&String| matches!(word.as_str(), "[" | "[[" | "test" | "if" | "mkdir" | "touch");
-        let leading = words.iter().filter(|word| !word.starts_with('-')).take(2).take_while(|word| !is_test(word));
-        let script = leading.filter_map(|word| below_root(word)).next()?;
-        let is_literal = !script.contains(['$', '*', '?', '`', ';', '&', '|', '<', '>', ')']);
-        (is_literal && !root.join(script).exists()).then(|| script.into())
-    }
-}
-
-fn below_root(word: &str) -> Option<&str> {
-    let (variable, below) = word.strip_prefix('$')?.split_once('/')?;
-    ROOT_VARIABLES.contains(&variable.trim_matches(['{', '}'])).then_some(below)
+/// The plugin's own script that a handler starts, if the plugin in `root` lacks it.
+fn missing_script(handler: &Handler, root: &Path) -> Option<String> {
+    let script = handler.script()?;
+    let (variable, below) = script.strip_prefix('$')?.split_once('/')?;
+    let is_own = ROOT_VARIABLES.contains(&variable.trim_matches(['{', '}']));
+    let is_literal = !below.contains(['$', '*', '?', '`', ';', '&', '|', '<', '>', ')']);
+    (is_own && is_literal && !root.join(below).exists()).then(|| below.to_owned())
 }

@@ -4,6 +4,7 @@ mod layout;
 mod manifest;
 mod muse;
 mod parts;
+mod standalone;
 mod withheld;
 
 use std::path::{Path, PathBuf};
@@ -78,7 +79,7 @@ impl Package {
         if package.has_content() { Ok(package) } else { Err(no_plugin(root)) }
     }
 
-    /// A package with nothing in it yet, for hooks and servers that come from settings files.
+    /// A package with nothing in it yet.
     pub fn empty(root: &Path, name: &str, dialect: Dialect) -> Self {
         Self {
             root: root.to_owned(),

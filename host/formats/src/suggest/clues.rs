@@ -1,8 +1,11 @@
 //! Signs that a script reads a variable, reaches a host, uses a power or keeps files in the home folder.
 
+use url::Url;
+
 use super::scripts::Script;
 use super::{Need, pattern, writes};
-use crate::permission::Kind;
+use crate::hook::{Handler, HookDefinition};
+use crate::permission::{Kind, is_local};
 
 /// Variables that a shell or plugward sets, or that mean nothing inside a sandbox.
 #[rustfmt::skip]
@@ -68,6 +71,22 @@ pub(super) fn hosts(script: &Script) -> Vec<Need> {
         needs.extend(["pypi.org", "*.pythonhosted.org"].map(|host| need(host, DOWNLOADS)));
     }
     needs
+}
+
+/// The hosts that a hook's `http` handlers post to.
+pub(super) fn addressees(hook: &HookDefinition) -> Vec<Need> {
+    let host = |handler: &Handler| {
+        let Handler::Http { url, .. } = handler else { return None };
+        let url = Url::parse(url).ok()?;
+        let port = url
+            .port()
+            .or(url.port_or_known_default().filter(|_| url.host().is_some_and(|it| is_local(&it.to_owned()))));
+        Some(format!("{}{}", url.host_str()?, port.map(|port| format!(":{port}")).unwrap_or_default()))
+    };
+    hook.handlers()
+        .filter_map(host)
+        .map(|target| Need { kind: Kind::Net, target, loss: "could not reach it" })
+        .collect()
 }
 
 pub(super) fn powers(script: &Script) -> Vec<Need> {

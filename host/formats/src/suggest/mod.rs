@@ -23,16 +23,24 @@ struct Need {
 /// Protected paths and variables are among them: what may be offered is the caller's to decide.
 pub fn suggest(package: &Package) -> Vec<Request> {
     let mut requests: Vec<Request> = Vec::new();
-    for script in scripts::reachable(package) {
-        for Need { kind, target, loss } in needs(&script) {
+    let of_scripts = scripts::reachable(package).into_iter().map(|script| (needs(&script), script.name));
+    let of_requests = package.hooks.iter().map(|hook| (clues::addressees(hook), hook.id.clone()));
+    for (needs, name) in of_requests.chain(of_scripts) {
+        for Need { kind, target, loss } in needs {
             let Ok(permission) = Permission::new(kind, target) else { continue };
             if requests.iter().all(|earlier| earlier.permission != permission) {
-                requests.push(Request { permission, optional: true, reason: Some(format!("{} {loss}", script.name)) });
+                requests.push(Request { permission, optional: true, reason: Some(format!("{name} {loss}")) });
             }
         }
     }
     requests.sort_by(|a, b| a.permission.cmp(&b.permission));
     requests
+}
+
+/// The variables that one command line reads.
+pub fn variables_in(line: &str) -> Vec<String> {
+    let script = Script { name: String::new(), code: line.to_owned(), is_shell: true };
+    clues::variables(&script).into_iter().map(|need| need.target).collect()
 }
 
 fn needs(script: &Script) -> Vec<Need> {

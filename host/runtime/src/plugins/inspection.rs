@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use plugward_formats::diagnostic::Diagnostic;
 use plugward_formats::options::{OptionSpec, Options};
+use plugward_formats::package::Withheld;
 use plugward_formats::permission::{Anchor, HostPattern, PathPattern, Permission, Power, Request, Right};
 use plugward_sandbox::grant::{Access, is_protected_path, is_protected_variable};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::suggestions::suggestions;
 use super::{PartState, held_permissions, options_in_force, requests};
 use crate::session::Visible;
 use crate::{Digest, Session, Source};
@@ -59,6 +61,10 @@ pub struct Inspection {
     pub parts: Vec<PartStatus>,
     /// What it asks for, and what it holds unasked.
     pub permissions: Vec<PermissionStatus>,
+    /// What it seems to need and does not hold. Each one's reason says what stops working without it.
+    pub suggestions: Vec<PermissionStatus>,
+    /// What it ships that plugward does not use.
+    pub withheld: Vec<Withheld>,
     /// What the user can set.
     pub options: Vec<OptionStatus>,
     /// Its files in the store.
@@ -118,7 +124,7 @@ impl Inspection {
 impl Session {
     /// The plugins that the session can see, in order of name.
     pub fn plugins(&self) -> Result<Vec<Summary>> {
-        Ok(self.view()?.visible.iter().map(summarize).collect())
+        Ok(self.view()?.visible.iter().filter(|plugin| !plugin.is_empty_scope()).map(summarize).collect())
     }
 
     /// Problems with settings, and with plugins that were found in folders.
@@ -141,7 +147,7 @@ impl Session {
         let mut asked = requests(&package);
         for permission in &held {
             if !asked.iter().any(|request| request.permission == *permission) {
-                asked.push(Request { permission: permission.clone(), optional: false, reason: None });
+                asked.push(permission.clone().into());
             }
         }
         let permission = |request: Request| PermissionStatus {
@@ -154,7 +160,7 @@ impl Session {
         let option = |(key, spec): (&String, &OptionSpec)| OptionStatus {
             key: key.clone(),
             spec: spec.clone(),
-            is_set: options.0.contains_key(key),
+            is_set: options.0.contains_key(key) || (spec.sensitive && record.secrets.contains_key(key)),
             value: public.0.get(key).cloned(),
         };
         Ok(Inspection {
@@ -165,8 +171,10 @@ impl Session {
                 .map(|part| PartStatus { state: state(&part.id), id: part.id, summary: part.summary })
                 .collect(),
             permissions: asked.into_iter().map(permission).collect(),
+            suggestions: suggestions(&package).into_iter().map(permission).filter(|it| !it.granted).collect(),
             options: package.options.iter().map(option).collect(),
             data_folder: self.runtime.0.store.data_folder(record),
+            withheld: package.withheld,
             package_folder: package.root,
             description: package.description,
             diagnostics: package.diagnostics,

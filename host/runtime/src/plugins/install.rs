@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use plugward_formats::diagnostic::Diagnostic;
 use plugward_formats::package::Package;
 
-use super::PartState;
+use super::suggestions::variables_read;
+use super::{PartState, Scope};
 use crate::audit::{self, Entry};
 use crate::policy::Action;
 use crate::store::{Listing, PartReview, Record, Version};
@@ -47,6 +48,8 @@ impl Runtime {
         progress: &dyn Fn(Progress),
     ) -> Result<()> {
         let (name, digest) = (&original.name, listing.digest());
+        let is_reserved = Scope::ALL.iter().any(|scope| scope.plugin_name() == name);
+        ensure!(!is_reserved, "the name {name} stands for the hooks in settings files; give the plugin another");
         self.0.policy.decide(Action::UsePlugin { name, digest: &digest })?;
         progress(Progress::Copying);
         let staged = self.0.store.stage(&original.root, listing)?;
@@ -64,10 +67,9 @@ impl Runtime {
         }
         let version = unreviewed_version(&package, listing);
         self.0.store.update(|records| {
-            let is_installed = |source: &Source| !matches!(source, Source::Discovered { .. });
             let is_namesake =
-                |other: &Record| other.name == *name && other.source != source && is_installed(&other.source);
-            if let Some(other) = records.all()?.into_iter().find(is_namesake).filter(|_| is_installed(&source)) {
+                |other: &Record| other.name == *name && other.source != source && other.source.is_installed();
+            if let Some(other) = records.all()?.into_iter().find(is_namesake).filter(|_| source.is_installed()) {
                 bail!(
                     "a plugin named {name} is already installed from {}; run `plugward plugin remove {name}` first",
                     other.source
@@ -98,5 +100,6 @@ fn unreviewed_version(package: &Package, listing: &Listing) -> Version {
         parts: parts.iter().map(|part| (part.id.clone(), review(&part.definition))).collect(),
         approved: BTreeSet::new(),
         registered: None,
+        variables_read: variables_read(package),
     }
 }

@@ -5,10 +5,11 @@ use std::{fs, io};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use plugward_formats::permission::{Kind, Permission};
 use plugward_sandbox::grant::is_protected_variable;
+use serde_json::Value;
 
 use super::MAIN;
 use crate::audit::{Action, Entry};
-use crate::store::Record;
+use crate::store::{Record, Vault};
 use crate::{Session, Source};
 
 impl Session {
@@ -71,10 +72,8 @@ impl Session {
         let options = changes.iter().map(|(key, _)| key.clone()).collect();
         let record = self.change(name, Action::Configured { options }, |record| {
             for (key, value) in values {
-                match value {
-                    Some(value) => record.options.0.insert(key, value),
-                    None => record.options.0.remove(&key),
-                };
+                let is_sensitive = declared[&key].sensitive;
+                self.set_option(record, key, value, is_sensitive)?;
             }
             Ok(record.clone())
         })?;
@@ -103,9 +102,11 @@ impl Session {
                 path.display()
             );
         }
+        ensure!(record.source.is_installed(), "{name} stands for the hooks in settings files; delete them there");
         let store = &self.runtime.0.store;
         store.update(|records| records.delete(&record))?;
         self.runtime.audit().record(Entry::new(Action::Removed).about(name, record.current.digest))?;
+        record.secrets.iter().try_for_each(|(key, vault)| store.secret(&record, key, *vault).delete())?;
         if purge {
             store.state_clear(&record.id())?;
             let data = store.data_folder(&record);
@@ -117,6 +118,23 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    fn set_option(&self, record: &mut Record, key: String, value: Option<Value>, is_sensitive: bool) -> Result<()> {
+        let store = &self.runtime.0.store;
+        let earlier = record.secrets.remove(&key);
+        record.options.0.remove(&key);
+        match value {
+            Some(value) if is_sensitive => {
+                let vault = Vault::best(self.runtime.dirs());
+                store.secret(record, &key, vault).write(&value)?;
+                record.secrets.insert(key.clone(), vault);
+            }
+            Some(value) => drop(record.options.0.insert(key.clone(), value)),
+            None => {}
+        }
+        let outdated = earlier.filter(|vault| record.secrets.get(&key) != Some(vault));
+        outdated.map_or(Ok(()), |vault| store.secret(record, &key, vault).delete())
     }
 
     fn change<T>(&self, name: &str, action: Action, change: impl FnOnce(&mut Record) -> Result<T>) -> Result<T> {

@@ -6,6 +6,8 @@ mod inspection;
 mod install;
 mod manage;
 mod review;
+mod standalone;
+mod suggestions;
 
 use std::sync::Arc;
 
@@ -21,6 +23,7 @@ pub(crate) use entrypoint::{Activated, Entrypoint, Entrypoints};
 pub use inspection::{Inspection, OptionStatus, PartStatus, PermissionStatus, Status, Summary};
 pub use install::Progress;
 pub use review::Approval;
+pub(crate) use standalone::Scope;
 
 use crate::Runtime;
 use crate::session::Visible;
@@ -56,7 +59,7 @@ impl Plugin {
     pub fn load(runtime: &Runtime, settings: &Settings, visible: &Visible, version: &Version) -> Result<Self> {
         let record = &visible.record;
         let package = runtime.package(record, version)?;
-        let options = Arc::new(options_in_force(&package, record));
+        let options = Arc::new(runtime.options(&package, record)?);
         let data = runtime.0.store.data_folder(record);
         // On a read-only store a guard must still run, if without its data.
         _ = plugward_formats::dirs::create_private(&data);
@@ -102,30 +105,42 @@ impl Plugin {
 impl Runtime {
     /// Reads a version's package from the store.
     pub(crate) fn package(&self, record: &Record, version: &Version) -> Result<Package> {
+        if let Some(package) = &record.standalone {
+            return Ok(Package::clone(package));
+        }
         Package::read_as(&self.0.store.package_folder(&version.digest), &record.name).map_err(|error| {
             anyhow::anyhow!("its package in the store is damaged ({error}); install it again from {}", record.source)
         })
     }
+
+    /// The value of each option that has one, secrets included.
+    fn options(&self, package: &Package, record: &Record) -> Result<Options> {
+        let mut options = options_in_force(package, record);
+        // An update that stops calling an option sensitive must not put the secret in the environment.
+        let is_sensitive = |key: &str| package.options.get(key).is_some_and(|spec| spec.sensitive);
+        for (key, vault) in record.secrets.iter().filter(|(key, _)| is_sensitive(key)) {
+            options.0.extend(self.0.store.secret(record, key, *vault).read()?.map(|value| (key.clone(), value)));
+        }
+        Ok(options)
+    }
 }
 
-/// What the package asks for. One that declares nothing gets to see the work that it is asked about.
+/// What the package asks for.
 fn requests(package: &Package) -> Vec<Request> {
-    let request = |(kind, target)| {
-        let permission = Permission::new(kind, target).expect("the defaults are well formed");
-        Request { permission, optional: false, reason: None }
-    };
     match &package.permissions {
         Some(declared) => declared.clone(),
         None if package.parts().is_empty() => Vec::new(),
-        None => {
-            let events = package.main.is_some().then_some((Kind::Event, "*"));
-            events
-                .into_iter()
-                .chain([(Kind::Read, "${workspace}"), (Kind::Read, "${transcript}")])
-                .map(request)
-                .collect()
-        }
+        None => package.main.iter().map(|_| request(Kind::Event, "*")).chain(default_requests()).collect(),
     }
+}
+
+/// Code that declares nothing gets to see the work that it is asked about.
+fn default_requests() -> Vec<Request> {
+    vec![request(Kind::Read, "${workspace}"), request(Kind::Read, "${transcript}")]
+}
+
+fn request(kind: Kind, target: &str) -> Request {
+    Permission::new(kind, target).expect("the defaults are well formed").into()
 }
 
 /// What was approved, what the user granted unasked, and the variables that their settings list.
@@ -136,7 +151,7 @@ fn held_permissions(settings: &Settings, visible: &Visible, version: &Version) -
     version.approved.union(&visible.record.grants).cloned().chain(listed).collect()
 }
 
-/// The user's value, or else the default, of each option that the package declares.
+/// The user's value, or else the default, of each option that the package declares. Secrets are not read.
 fn options_in_force(package: &Package, record: &Record) -> Options {
     let value = |key| record.options.0.get(key).or(package.options[key].default.as_ref());
     package.options.keys().filter_map(|key| Some((key.clone(), value(key)?.clone()))).collect()

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use plugward_formats::permission::Permission;
 
-use super::{Inspection, MAIN, PartState, options_in_force, requests};
+use super::suggestions::suggestions;
+use super::{Inspection, MAIN, PartState, requests};
 use crate::Session;
 use crate::audit::{Action, Entry};
 use crate::store::{Record, Registered, Version};
@@ -17,6 +18,8 @@ pub struct Approval {
     pub parts: Vec<String>,
     /// Whether to grant the optional permissions too.
     pub with_optional: bool,
+    /// Whether to grant what was suggested for a plugin that declares nothing.
+    pub with_suggested: bool,
 }
 
 impl Session {
@@ -30,7 +33,8 @@ impl Session {
         let parts = chosen_parts(&record, shown, &approval.parts)?;
         let package = self.runtime.package(&record, version)?;
         let wanted = requests(&package).into_iter().filter(|request| approval.with_optional || !request.optional);
-        let permissions: Vec<Permission> = wanted.map(|request| request.permission).collect();
+        let suggested = approval.with_suggested.then(|| suggestions(&package)).into_iter().flatten();
+        let permissions: Vec<Permission> = wanted.chain(suggested).map(|request| request.permission).collect();
 
         let (mut registered, mut warning) = (None, None);
         if parts.iter().any(|part| part == MAIN) {
@@ -76,8 +80,11 @@ impl Session {
     /// Activates a version's component to learn its hooks.
     pub(super) async fn register(&self, record: &Record, version: &Version) -> Result<Registered> {
         let package = self.runtime.package(record, version)?;
-        let entrypoint =
-            self.runtime.0.entrypoints.get(&package, version.digest, &Arc::new(options_in_force(&package, record)));
+        let entrypoint = self.runtime.0.entrypoints.get(
+            &package,
+            version.digest,
+            &Arc::new(self.runtime.options(&package, record)?),
+        );
         let activated = entrypoint.activate(&self.runtime).await?;
         let hooks = activated.triggers.iter().map(|trigger| trigger.declared.clone()).collect();
         Ok(Registered { options: entrypoint.options_digest(), hooks })

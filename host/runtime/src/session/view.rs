@@ -11,13 +11,13 @@ use plugward_formats::settings::{AfkIndex, Settings};
 use plugward_sandbox::grant::{Cause, Refusal};
 
 use super::Session;
+use crate::Digest;
 use crate::audit::{self, Entry};
-use crate::plugins::{PartState, Plugin, discovery};
+use crate::plugins::{PartState, Plugin, Scope, discovery};
 use crate::policy::Action;
 use crate::snapshot::Snapshot;
 use crate::stamps::Stamps;
 use crate::store::Record;
-use crate::{Digest, Source};
 
 /// A plugin that the session can see, whether or not it runs.
 pub(crate) struct Visible {
@@ -26,6 +26,13 @@ pub(crate) struct Visible {
     pub is_enabled: bool,
     /// Whether the workspace contributed it, and not the user.
     pub is_from_project: bool,
+}
+
+impl Visible {
+    /// Whether it is the implicit plugin of a scope whose settings hold nothing to run.
+    pub fn is_empty_scope(&self) -> bool {
+        self.record.standalone.is_some() && self.record.current.parts.is_empty()
+    }
 }
 
 /// An approved plugin whose package cannot be read.
@@ -61,11 +68,12 @@ impl View {
     ) -> Result<Self> {
         let runtime = &session.runtime;
         let project = session.workspace().filter(|workspace| snapshot.store.trusted_workspaces.contains(*workspace));
-        let project_files = project.map(Settings::project_files).unwrap_or_default();
+        let project_files: Vec<_> =
+            project.into_iter().flat_map(Settings::project_files).map(|(path, _)| path).collect();
         let roots: Vec<_> =
             [&*runtime.dirs().home].into_iter().chain(project).map(|base| base.join(".afk/plugins")).collect();
         let indexes: Vec<_> = roots.iter().map(|root| root.join(AfkIndex::FILE)).collect();
-        let stamps = Stamps::take(roots.iter().chain(&indexes).chain(&project_files));
+        let mut stamps = Stamps::take(roots.iter().chain(&indexes).chain(&project_files));
 
         let mut diagnostics = snapshot.diagnostics.clone();
         refuse_project_variables(session, &project_files, &mut diagnostics);
@@ -74,7 +82,14 @@ impl View {
         if found.iter().any(|found| !found.is_empty()) {
             snapshot = runtime.snapshot()?;
         }
-        let visible = visible(&snapshot, &found);
+        let mut implicit = Vec::new();
+        for (scope, base) in [(Scope::User, Some(&*runtime.dirs().config)), (Scope::Project, project)] {
+            let Some(base) = base else { continue };
+            let standalone = runtime.read_standalone(&snapshot, scope, base, &mut diagnostics);
+            stamps.add(Stamps::take(&standalone.scripts));
+            implicit.push(standalone.visible);
+        }
+        let visible = visible(&snapshot, implicit, &found);
         let mut view = Self {
             snapshot,
             visible: Vec::new(),
@@ -84,7 +99,10 @@ impl View {
             notices: Vec::new(),
             stamps,
         };
-        visible.iter().filter(|plugin| plugin.is_enabled).for_each(|plugin| view.load(session, plugin, pins));
+        visible
+            .iter()
+            .filter(|plugin| plugin.is_enabled && !plugin.is_empty_scope())
+            .for_each(|plugin| view.load(session, plugin, pins));
         view.notices.extend(view.diagnostics.iter().map(|it| Notice { topic: it.to_string(), text: it.to_string() }));
         Ok(Self { visible, ..view })
     }
@@ -135,12 +153,14 @@ impl View {
 }
 
 /// Of two namesakes the user's own wins, so that a project cannot push a guard aside.
-fn visible(snapshot: &Snapshot, found_by_root: &[Vec<discovery::Found>]) -> Vec<Visible> {
+fn visible(snapshot: &Snapshot, mut visible: Vec<Visible>, found_by_root: &[Vec<discovery::Found>]) -> Vec<Visible> {
     let records = &snapshot.store.records;
-    let installed = records.iter().filter(|record| !matches!(record.source, Source::Discovered { .. }));
-    let mut visible: Vec<_> = installed
-        .map(|record| Visible { record: record.clone(), is_enabled: record.enabled, is_from_project: false })
-        .collect();
+    let installed = records.iter().filter(|record| record.source.is_installed());
+    visible.extend(installed.map(|record| Visible {
+        record: record.clone(),
+        is_enabled: record.enabled,
+        is_from_project: false,
+    }));
     for (rank, found) in found_by_root.iter().enumerate() {
         visible.extend(found.iter().filter_map(|found| {
             let record =

@@ -8,6 +8,7 @@ mod leases;
 mod listing;
 mod packages;
 mod record;
+mod secrets;
 mod state;
 
 use std::collections::BTreeSet;
@@ -22,6 +23,7 @@ pub(crate) use leases::Lease;
 pub(crate) use listing::Listing;
 pub(crate) use record::{DeclaredHook, PartReview, Record, Registered, Version};
 pub use record::{PartState, Source};
+pub(crate) use secrets::Vault;
 
 use crate::database::{self, Database, Schema};
 use crate::workspace::real_path;
@@ -64,7 +66,11 @@ impl Store {
     }
 
     pub fn data_folder(&self, record: &Record) -> PathBuf {
-        self.root.join("data").join(record.id())
+        self.data_folder_of(&record.id())
+    }
+
+    pub fn data_folder_of(&self, id: &str) -> PathBuf {
+        self.root.join("data").join(id)
     }
 
     pub fn read(&self) -> Result<Contents> {
@@ -93,7 +99,9 @@ impl Store {
     /// Changes one plugin's record, as it is now and not as it was last read.
     pub fn update_record<T>(&self, known: &Record, change: impl FnOnce(&mut Record) -> Result<T>) -> Result<T> {
         self.update(|records| {
-            let mut record = records.get(&known.id())?.with_context(|| format!("{} has been removed", known.name))?;
+            // An implicit plugin's stored record may be absent, or older than its files.
+            let latest = if known.standalone.is_some() { Some(known.clone()) } else { records.get(&known.id())? };
+            let mut record = latest.with_context(|| format!("{} has been removed", known.name))?;
             let result = change(&mut record)?;
             records.put(&record)?;
             Ok(result)

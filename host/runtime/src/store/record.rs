@@ -1,15 +1,17 @@
 //! What the store knows of one plugin: its versions, and the user's decisions about them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use plugward_formats::options::Options;
+use plugward_formats::package::Package;
 use plugward_formats::permission::Permission;
 use serde::{Deserialize, Serialize};
 
-use super::Digest;
+use super::{Digest, Vault};
 
 /// How many replaced versions a record remembers, for the sessions that still run them.
 const MAX_EARLIER_VERSIONS: usize = 20;
@@ -28,12 +30,24 @@ pub enum Source {
         /// Its path.
         path: PathBuf,
     },
+    /// The settings files of the user or of a project.
+    Settings {
+        /// The folder of the user's `config.json`, or the project's.
+        path: PathBuf,
+    },
+}
+
+impl Source {
+    /// Whether the user installed it, as opposed to its being found.
+    pub(crate) fn is_installed(&self) -> bool {
+        !matches!(self, Self::Discovered { .. } | Self::Settings { .. })
+    }
 }
 
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Folder { path } | Self::Discovered { path } => path.display().fmt(f),
+            Self::Folder { path } | Self::Discovered { path } | Self::Settings { path } => path.display().fmt(f),
         }
     }
 }
@@ -91,6 +105,8 @@ pub(crate) struct Version {
     /// What it asked for and the user approved.
     pub approved: BTreeSet<Permission>,
     pub registered: Option<Registered>,
+    /// The variables that its commands seem to read, so that the user can hear of one that is withheld.
+    pub variables_read: BTreeSet<String>,
 }
 
 impl Version {
@@ -120,7 +136,7 @@ impl Version {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub name: String,
     pub source: Source,
@@ -133,8 +149,13 @@ pub(crate) struct Record {
     pub earlier: Vec<Version>,
     /// What the user granted beyond the plugin's requests. It lasts across updates.
     pub grants: BTreeSet<Permission>,
-    /// The values that the user set.
+    /// The values that the user set, apart from sensitive ones.
     pub options: Options,
+    /// Where the value of each sensitive option is.
+    pub secrets: BTreeMap<String, Vault>,
+    /// The package of an implicit plugin, which is never in the store.
+    #[serde(skip)]
+    pub standalone: Option<Arc<Package>>,
 }
 
 impl Record {
@@ -148,6 +169,8 @@ impl Record {
             earlier: Vec::new(),
             grants: BTreeSet::new(),
             options: Options::default(),
+            secrets: BTreeMap::new(),
+            standalone: None,
         }
     }
 
@@ -156,6 +179,7 @@ impl Record {
         let kind = match source {
             Source::Folder { .. } => "folder",
             Source::Discovered { .. } => "discovered",
+            Source::Settings { .. } => "settings",
         };
         format!("{name}-{}", &Digest::of_pieces([kind, &source.to_string()]).hex()[..24])
     }
@@ -219,6 +243,7 @@ mod tests {
             parts: [("main".to_owned(), part)].into(),
             approved: BTreeSet::new(),
             registered: None,
+            variables_read: BTreeSet::new(),
         }
     }
 

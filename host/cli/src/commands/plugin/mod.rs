@@ -23,6 +23,9 @@ pub enum Command {
         /// Approve all of it, with the permissions that it declares
         #[arg(long)]
         approve: bool,
+        /// For a plugin that declares no permissions, also grant what its scripts seem to need
+        #[arg(long, requires = "approve")]
+        suggested: bool,
         /// Accepted for other tools' scripts. Every scope installs into your own store
         #[arg(long, value_parser = ["user", "project"], hide = true)]
         scope: Option<String>,
@@ -39,6 +42,9 @@ pub enum Command {
         /// Grant its optional permissions too
         #[arg(long)]
         optional: bool,
+        /// For a plugin that declares no permissions, also grant what its scripts seem to need
+        #[arg(long)]
+        suggested: bool,
         /// Do not ask first
         #[arg(long, short)]
         yes: bool,
@@ -68,7 +74,7 @@ pub enum Command {
     /// Show or set a plugin's options
     Config {
         name: String,
-        /// Options to set
+        /// Options to set. A value of `-` is read from standard input, which keeps a secret out of your history
         #[arg(value_name = "KEY=VALUE")]
         settings: Vec<String>,
         /// Return an option to its default
@@ -88,15 +94,23 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
     let session = context.session();
     let done = |name: &str, what: &str| context.output.show(&session.inspect(name)?, |page| page.line(what));
     match command {
-        Command::Install { source, approve, scope: _ } => install(context, &source, approve).await,
+        Command::Install { source, approve, suggested, scope: _ } => {
+            install(context, &source, approve, suggested).await
+        }
         Command::List => list(context),
         Command::Inspect { name } => {
             let plugin = session.inspect(&name)?;
             context.output.show(&plugin, |page| review::describe(page, &plugin))
         }
-        Command::Approve { name, parts, optional, yes } => {
+        Command::Approve { name, parts, optional, suggested, yes } => {
             let asks = !yes && context.output.can_ask();
-            review::approve(context, &name, &Approval { parts, with_optional: optional }, asks).await
+            review::approve(
+                context,
+                &name,
+                Approval { parts, with_optional: optional, with_suggested: suggested },
+                asks,
+            )
+            .await
         }
         Command::Reject { name, parts } => {
             let plugin = session.inspect(&name)?;
@@ -130,7 +144,7 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
     }
 }
 
-async fn install(context: &Context, source: &std::path::Path, approve: bool) -> Result<()> {
+async fn install(context: &Context, source: &std::path::Path, approve: bool, with_suggested: bool) -> Result<()> {
     let bar = context.output.progress(2);
     let name = context.runtime.install(source, &|step| {
         let (position, message) = match step {
@@ -145,7 +159,7 @@ async fn install(context: &Context, source: &std::path::Path, approve: bool) -> 
     let plugin = context.session().inspect(&name)?;
     let waits = matches!(plugin.summary.status, Status::Waiting | Status::UpdateWaiting);
     if approve && !plugin.parts.is_empty() || waits && context.output.can_ask() {
-        return review::approve(context, &name, &Approval::default(), !approve).await;
+        return review::approve(context, &name, Approval { with_suggested, ..Approval::default() }, !approve).await;
     }
     context.output.show(&plugin, |page| review::describe(page, &plugin))
 }
@@ -187,7 +201,7 @@ async fn configure(context: &Context, name: &str, settings: &[String], unset: Ve
     let assignment = |setting: &String| {
         // The word may be a secret that was meant as a value, so it is not repeated.
         let (key, value) = setting.split_once('=').context("write each option as KEY=VALUE")?;
-        Ok((key.to_owned(), Some(value.to_owned())))
+        Ok((key.to_owned(), Some(if value == "-" { context.output.read_secret(key)? } else { value.to_owned() })))
     };
     let changes = settings
         .iter()

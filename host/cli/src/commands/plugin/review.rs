@@ -8,7 +8,7 @@ use crate::commands::Context;
 use crate::output::Page;
 
 /// Approves a plugin. With `asks`, it is shown first, and the user has the last word.
-pub async fn approve(context: &Context, name: &str, approval: &Approval, asks: bool) -> Result<()> {
+pub async fn approve(context: &Context, name: &str, mut approval: Approval, asks: bool) -> Result<()> {
     let (session, output) = (context.session(), context.output);
     let shown = session.inspect(name)?;
     if asks {
@@ -17,8 +17,11 @@ pub async fn approve(context: &Context, name: &str, approval: &Approval, asks: b
         page.print()?;
         let what = if approval.parts.is_empty() { name.to_owned() } else { approval.parts.join(", ") };
         ensure!(output.confirm(&format!("Let {what} run?"))?, "{name} is installed, but was not approved");
+        if !shown.suggestions.is_empty() && !approval.with_suggested {
+            approval.with_suggested = output.confirm("Also grant all that it seems to need?")?;
+        }
     }
-    if let Some(cause) = session.approve(&shown, approval).await? {
+    if let Some(cause) = session.approve(&shown, &approval).await? {
         output.warn(format!("{name} is approved, but it {cause}"));
     }
     let plugin = session.inspect(name)?;
@@ -39,6 +42,12 @@ pub fn describe(page: &mut Page, plugin: &Inspection) {
     describe_rights(page, plugin);
     if matches!(plugin.summary.status, Status::Waiting | Status::UpdateWaiting) {
         page.heading(&format!("To let it run: plugward plugin approve {}", plugin.summary.name));
+    }
+    if !plugin.suggestions.is_empty() {
+        let name = &plugin.summary.name;
+        page.heading(&format!(
+            "To let it run with all that it seems to need: plugward plugin approve {name} --suggested"
+        ));
     }
 }
 
@@ -64,6 +73,17 @@ fn describe_rights(page: &mut Page, plugin: &Inspection) {
             .iter()
             .for_each(|permission| page.line(format!("  - {}", explain(permission, summary.status))));
         page.line("  Every other file, variable and host is refused.");
+    }
+    if !plugin.suggestions.is_empty() {
+        page.heading("It declares no permissions. From a look at its scripts, it also seems to need to");
+        for PermissionStatus { request, meaning, .. } in &plugin.suggestions {
+            page.line(format!("  - {meaning} (--{})", request.permission));
+            request.reason.iter().for_each(|loss| page.line(format!("    Without it, {loss}.")));
+        }
+    }
+    if !plugin.withheld.is_empty() {
+        page.heading("Not used");
+        plugin.withheld.iter().for_each(|withheld| page.line(format!("  - {}: {}", withheld.part, withheld.reason)));
     }
     if !plugin.options.is_empty() {
         page.heading("Options");
