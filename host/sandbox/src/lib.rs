@@ -8,6 +8,7 @@ mod failure;
 pub mod files;
 pub mod grant;
 pub mod net;
+pub mod process;
 pub mod wasm;
 
 pub use confinement::{Confinement, Environment};

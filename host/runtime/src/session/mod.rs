@@ -188,10 +188,10 @@ fn places(dirs: &Dirs, workspace: Option<PathBuf>, transcript: Option<&str>) -> 
         git_folders: workspace.as_deref().and_then(workspace::git_folder).into_iter().collect(),
         workspace,
         home: Some(real_path(&dirs.home)),
-        temp: real(&[Path::new("/tmp"), Path::new("/var/tmp")]),
+        temp: real(&[Path::new("/tmp"), Path::new("/var/tmp"), Path::new("/dev/shm")]),
         transcript: transcript_file(transcript),
-        // `/proc` shows the environment and memory of this very process.
-        forbidden: real(&[&dirs.store, &dirs.config, &dirs.cache, Path::new(dirs::MANAGED), Path::new("/proc")]),
+        forbidden: real(&[&dirs.store, &dirs.config, &dirs.cache, Path::new(dirs::MANAGED)]),
+        has_programs: false,
     }
 }
 

@@ -11,6 +11,8 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use cap_std::fs::Dir;
+use plugward_formats::permission::Kind;
+use rustix::fs::readlinkat_raw;
 use rustix::io::Errno;
 
 pub use names::{hard_link, rename};
@@ -65,26 +67,71 @@ pub fn resolve(confinement: &Confinement, path: &Path, access: Access, last: Las
     })
 }
 
-fn locate(grant: &Grant, path: &Path, access: Access, last: LastLink) -> Result<Target, PathError> {
-    let path = follow_links(grant, path, access, last)?;
-    let location = grant.check_path(&path, access)?;
-    let real = match &location {
-        Location::Shared | Location::Data => &path,
-        Location::StandIn(stand_in) => {
-            prepare_stand_in(grant, &path, stand_in, access)?;
-            stand_in
-        }
+/// [`resolve`], for a caller that records the refusal itself.
+pub(crate) fn locate(grant: &Grant, path: &Path, access: Access, last: LastLink) -> Result<Target, PathError> {
+    if let Some(target) = locate_plain(grant, path, access, last) {
+        return Ok(target?);
+    }
+    // `link/` and `link/.` name what the link points to, which must be a folder.
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let names_folder = bytes.ends_with(b"/") || bytes.ends_with(b"/.");
+    let path = follow_links(grant, path, access, if names_folder { LastLink::Follow } else { last })?;
+    let target = place(grant, &path, access).or_else(|error| {
+        // Whoever can use a link's target may see the link, as `realpath` has to.
+        let leads_inside = || locate(grant, &path, access, LastLink::Follow).is_ok();
+        let is_seen = access == Access::Inspect && last == LastLink::Keep && path.is_symlink() && leads_inside();
+        if is_seen { Ok(open_target(&path, &path, false)?) } else { Err(error) }
+    })?;
+    if names_folder && target.folder.symlink_metadata(&target.name).is_ok_and(|found| !found.is_dir()) {
+        return Err(io::Error::from(Errno::NOTDIR).into());
+    }
+    Ok(target)
+}
+
+/// The short way for the usual path, which is granted as it stands and holds no link.
+fn locate_plain(grant: &Grant, path: &Path, access: Access, last: LastLink) -> Option<io::Result<Target>> {
+    let mut names = path.as_os_str().as_encoded_bytes().strip_prefix(b"/")?.split(|&byte| byte == b'/');
+    if names.any(|name| matches!(name, b"" | b"." | b"..")) || grant.stand_in(path).is_some() {
+        return None;
+    }
+    let is_link = |target: &Target| readlinkat_raw(&target.folder, &target.name, &mut [0]).is_ok();
+    match open_target(path, path, grant.check_path(path, access).ok()? == Location::Data) {
+        Ok(target) if last == LastLink::Keep || !is_link(&target) => Some(Ok(target)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound && access.kind() == Kind::Read => Some(Err(error)),
+        _ => None,
+    }
+}
+
+/// Checks a path that holds no links, and finds where it really is.
+fn place(grant: &Grant, path: &Path, access: Access) -> Result<Target, PathError> {
+    let stand_in = match grant.check_path(path, access)? {
+        Location::Data => return Ok(open_target(path, path, true)?),
+        Location::StandIn(stand_in) => Some(stand_in),
+        // A folder on the way that the user lacks may be one that the plugin made for itself.
+        Location::Shared => grant.stand_in(path).filter(|_| path.symlink_metadata().is_err()),
     };
+    if let Some(stand_in) = stand_in {
+        prepare_stand_in(grant, path, &stand_in, access)?;
+        return Ok(open_target(path, &stand_in, true)?);
+    }
+    // Such a folder has to be real before something granted can be made in it.
+    if access.kind() == Kind::Write
+        && let Some(folder) = path.parent().filter(|folder| !folder.exists())
+        && grant.stand_in(folder).is_some_and(|stand_in| stand_in.is_dir())
+    {
+        fs::create_dir_all(folder)?;
+    }
+    Ok(open_target(path, path, false)?)
+}
+
+fn open_target(path: &Path, real: &Path, is_private: bool) -> io::Result<Target> {
     let folder = open_folder(real.parent().unwrap_or(real))?;
     let name = real.file_name().unwrap_or(OsStr::new(".")).to_owned();
-    Ok(Target { path, folder, name, is_private: location != Location::Shared })
+    Ok(Target { path: path.to_owned(), folder, name, is_private })
 }
 
 /// Removes links, `.` and `..`, seeing the file system as the plugin does.
 fn follow_links(grant: &Grant, path: &Path, access: Access, last: LastLink) -> Result<PathBuf, PathError> {
-    // `link/` and `link/.` name what the link points to, and `components` drops both endings.
-    let bytes = path.as_os_str().as_encoded_bytes();
-    let follows_last = last == LastLink::Follow || bytes.ends_with(b"/") || bytes.ends_with(b"/.");
     let mut resolved = PathBuf::from("/");
     let mut rest = path.to_owned();
     for _ in 0..=MAX_LINKS {
@@ -98,7 +145,7 @@ fn follow_links(grant: &Grant, path: &Path, access: Access, last: LastLink) -> R
                 Some(Component::Normal(name)) => {
                     resolved.push(name);
                     let is_last = components.clone().next().is_none();
-                    if (follows_last || !is_last)
+                    if (last == LastLink::Follow || !is_last)
                         && let Some(link) = read_link(grant, &resolved)
                     {
                         // A link named `.env` is as secret as the file that it stands for.
@@ -123,6 +170,8 @@ fn read_link(grant: &Grant, path: &Path) -> Option<PathBuf> {
         Some(stand_in) if !grant.is_on_the_way(path) && stand_in.symlink_metadata().is_ok() => {
             fs::read_link(stand_in).ok()
         }
+        // These links would be read as the host, and lead to the host's files.
+        _ if path.starts_with("/proc") => None,
         _ => fs::read_link(path).ok(),
     }
 }
@@ -132,7 +181,7 @@ fn prepare_stand_in(grant: &Grant, path: &Path, stand_in: &Path, access: Access)
     if stand_in.symlink_metadata().is_ok() {
         return Ok(());
     }
-    let is_seen = grant.is_on_the_way(path);
+    let is_seen = grant.is_on_the_way(path) && path.is_dir();
     if matches!(access, Access::Inspect | Access::Read) && !is_seen {
         let cause = if path.symlink_metadata().is_ok() {
             Cause::NotGranted

@@ -9,6 +9,7 @@ mod hosts;
 mod paths;
 mod protected;
 mod refusal;
+mod system;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub use env::is_protected_variable;
 pub use paths::{Access, Location};
 pub use protected::is_protected_path;
 pub use refusal::{Cause, Refusal};
+pub use system::{DEVICES, SYSTEM_ROOTS, TOOLCHAIN_ROOTS};
 
 /// The most that an administrator allows, by kind. A kind with no entry has no ceiling; an empty
 /// list allows nothing.
@@ -54,6 +56,8 @@ pub struct Places {
     pub transcript: Option<PathBuf>,
     /// plugward's own store, cache, socket and policy, which no right reaches.
     pub forbidden: Vec<PathBuf>,
+    /// Whether the system's programs and the user's toolchains can be read. The `process` tier sets it.
+    pub has_programs: bool,
 }
 
 /// One plugin's rights in one session. Cheap to make and to clone.

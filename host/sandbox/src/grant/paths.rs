@@ -2,11 +2,14 @@
 //!
 //! Every path here is absolute, with no links and no `..`: [`crate::files`] sees to that.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use plugward_formats::permission::{Anchor, Kind, PathPattern, Right};
 
 use super::protected::protected_depth;
+use super::system::{DEVICES, KERNEL_FOLDERS, MACHINE_FACTS, SYSTEM_ROOTS, TOOLCHAIN_ROOTS};
 use super::{Cause, Grant, Refusal};
 
 /// What is done to a path.
@@ -43,76 +46,133 @@ pub enum Location {
     StandIn(PathBuf),
 }
 
+/// The folders in a plugin's data that stand in for home and for temp.
+const PRIVATE_HOME: &str = ".home";
+const PRIVATE_TEMP: &str = ".tmp";
+
 impl Grant {
     /// May the plugin do this to `path`, and where is it then?
     pub fn check_path(&self, path: &Path, access: Access) -> Result<Location, Refusal> {
         let kind = access.kind();
         let refuse = |cause| Err(Refusal::new(kind, path.display(), cause));
-        if let Some(below) = self.rights.data.as_ref().and_then(|data| path.strip_prefix(data).ok()) {
+        if let Some(below) = self.rights.data.as_ref().and_then(|data| below(data, path)) {
             let replaces_it = access == Access::Graft && below.as_os_str().is_empty();
             return if replaces_it { refuse(Cause::Forbidden) } else { Ok(Location::Data) };
         }
-        if path.starts_with(&self.rights.package) {
+        if holds(&self.rights.package, path) {
             return if kind == Kind::Read { Ok(Location::Shared) } else { refuse(Cause::Forbidden) };
         }
-        if access == Access::Inspect && self.is_on_the_way(path) {
+        let is_off_limits =
+            |own: &PathBuf| holds_in_any_case(own, path) || access == Access::Graft && holds_in_any_case(path, own);
+        let is_off_limits = self.places.forbidden.iter().any(is_off_limits);
+        if !is_off_limits && kind == Kind::Read && self.is_system(path) {
             return Ok(Location::Shared);
         }
-        let holds = |outer: &Path, inner: &Path| starts_with_any_case(inner, outer);
-        if self.places.forbidden.iter().any(|own| holds(own, path) || access == Access::Graft && holds(path, own)) {
-            return refuse(Cause::Forbidden);
+        let verdict =
+            if is_off_limits || is_the_kernels(path) { Err(Cause::Forbidden) } else { self.check_rights(path, access) };
+        match verdict {
+            Ok(Location::StandIn(_)) | Err(_) if access == Access::Inspect && self.is_on_the_way(path) => {
+                Ok(Location::Shared)
+            }
+            verdict => verdict.or_else(refuse),
         }
-        let protected = protected_depth(path, access);
+    }
+
+    fn check_rights(&self, path: &Path, access: Access) -> Result<Location, Cause> {
+        let kind = access.kind();
+        let protected = protected_depth(path, access).max(self.toolchain_depth(path, access));
         if let Some(stand_in) = self.stand_in(path) {
             // Pretending to write the user's keys or start-up files would hide the attempt.
             let is_users_own = protected.is_some_and(|depth| self.is_high_in_home(path, depth));
-            return if is_users_own { refuse(Cause::Protected) } else { Ok(Location::StandIn(stand_in)) };
+            return if is_users_own { Err(Cause::Protected) } else { Ok(Location::StandIn(stand_in)) };
         }
-        self.check(kind, path.display(), |right| self.roots(right, kind).any(|root| path.starts_with(root)))?;
-        let names_it = |root: PathBuf| path.starts_with(&root) && Some(root.components().count()) >= protected;
-        if self.rights.approved.iter().any(|right| self.roots(right, kind).any(names_it)) {
+        let covers = |right: &Right| self.roots(right, kind).any(|root| root.holds(path));
+        self.check(kind, "", covers).map_err(|refusal| refusal.cause)?;
+        let names_it = |depth, right| self.roots(right, kind).any(|root| root.holds(path) && root.depth() >= depth);
+        if protected.is_none_or(|depth| self.rights.approved.iter().any(|right| names_it(depth, right))) {
             Ok(Location::Shared)
         } else {
-            refuse(Cause::Protected)
+            Err(Cause::Protected)
         }
     }
 
     /// The private path that stands in for `path`, if that is in home or temp and is not granted.
     pub fn stand_in(&self, path: &Path) -> Option<PathBuf> {
         let data = self.rights.data.as_ref()?;
-        let home = self.places.home.iter().map(|home| (home, ".home"));
-        let temp = self.places.temp.iter().map(|temp| (temp, ".tmp"));
-        let (below, private) =
-            home.chain(temp).find_map(|(root, private)| Some((path.strip_prefix(root).ok()?, private)))?;
+        let home = self.places.home.iter().map(|home| (home, PRIVATE_HOME));
+        let temp = self.places.temp.iter().map(|temp| (temp, PRIVATE_TEMP));
+        let (below, private) = home.chain(temp).find_map(|(root, private)| Some((below(root, path)?, private)))?;
         // The workspace is real even when it is not granted, so that a write to it fails aloud.
-        let mut real = self.visible_roots().chain(self.places.forbidden.iter().chain(&self.places.workspace).cloned());
-        (!real.any(|root| path.starts_with(root)))
-            .then(|| data.join(private).components().chain(below.components()).collect())
+        let is_real = self.places.workspace.iter().chain(&self.places.forbidden).any(|root| holds(root, path))
+            || self.granted_roots().any(|root| root.holds(path))
+            || self.is_system(path);
+        (!is_real).then(|| Root::new(&data.join(private), below).to_path())
+    }
+
+    /// The path in the home folder that `path` stands in for, or else `path` itself.
+    pub fn stood_in_for(&self, path: PathBuf) -> PathBuf {
+        let private = self.rights.data.as_ref().and_then(|data| Root::new(data, PRIVATE_HOME).strip(&path));
+        private.zip(self.places.home.as_ref()).map(|(below, home)| Root::new(home, below).to_path()).unwrap_or(path)
     }
 
     /// Whether something that the plugin can use lies at or below `path`.
     pub fn is_on_the_way(&self, path: &Path) -> bool {
-        let places = self.places.workspace.iter().chain(&self.places.home).chain(&self.places.temp);
-        self.visible_roots().chain(places.cloned()).any(|root| root.starts_with(path))
+        let mut places = self.places.workspace.iter().chain(&self.places.home).chain(&self.places.temp);
+        places.any(|place| holds(path, place))
+            || self.granted_roots().any(|root| root.lies_in(path))
+            || self.places.has_programs && self.system_roots().any(|root| root.lies_in(path))
+    }
+
+    /// The files and folders that may hold a program that the plugin is allowed to run.
+    pub fn program_roots(&self) -> impl Iterator<Item = PathBuf> {
+        let system = SYSTEM_ROOTS.iter().map(Root::at);
+        system.chain(self.toolchains()).chain(self.granted_roots()).map(Root::to_path)
+    }
+
+    /// Whether any process may read `path`. A workspace or home below `/usr` is still the user's.
+    fn is_system(&self, path: &Path) -> bool {
+        let is_in = |place: &Option<PathBuf>| place.as_ref().is_some_and(|place| holds(place, path));
+        let is_around_home =
+            |root: Root<'_>| is_in(&self.places.home) && self.places.home.as_ref().is_some_and(|home| root.holds(home));
+        self.places.has_programs
+            && !is_in(&self.places.workspace)
+            && self.system_roots().any(|root| root.holds(path) && !is_around_home(root))
+    }
+
+    /// How many components a grant must name to change `path`, if that changes a toolchain.
+    fn toolchain_depth(&self, path: &Path, access: Access) -> Option<usize> {
+        let depth = |root: Root<'_>| match access {
+            Access::Write | Access::Graft if root.holds(path) => Some(root.depth()),
+            Access::Graft if root.lies_in(path) => Some(path.components().count()),
+            _ => None,
+        };
+        (access.kind() == Kind::Write).then(|| self.toolchains().find_map(depth))?
     }
 
     /// Whether the protected part of `path` is one of the user's dot files, and not some cache's.
     fn is_high_in_home(&self, path: &Path, protected_depth: usize) -> bool {
         const DEEPEST_DOT_FILE: usize = 3;
-        let is_high = |home: &PathBuf| protected_depth <= home.components().count() + DEEPEST_DOT_FILE;
-        self.places
-            .home
-            .as_ref()
-            .is_some_and(|home| path.starts_with(home) && !path.starts_with(home.join(".cache")) && is_high(home))
+        self.places.home.as_ref().is_some_and(|home| {
+            let is_high = protected_depth <= home.components().count() + DEEPEST_DOT_FILE;
+            is_high && holds(home, path) && !Root::new(home, ".cache").holds(path)
+        })
     }
 
-    fn visible_roots(&self) -> impl Iterator<Item = PathBuf> {
-        let own = [&self.rights.package].into_iter().chain(&self.rights.data).cloned();
+    fn toolchains(&self) -> impl Iterator<Item = Root<'_>> {
+        self.places.home.iter().flat_map(|home| TOOLCHAIN_ROOTS.iter().map(|below| Root::new(home, below)))
+    }
+
+    fn system_roots(&self) -> impl Iterator<Item = Root<'_>> {
+        SYSTEM_ROOTS.iter().chain(DEVICES).chain(MACHINE_FACTS).map(Root::at).chain(self.toolchains())
+    }
+
+    fn granted_roots(&self) -> impl Iterator<Item = Root<'_>> {
+        let own = [&self.rights.package].into_iter().chain(&self.rights.data).map(Root::at);
         own.chain(self.rights.approved.iter().flat_map(|right| self.roots(right, Kind::Read)))
     }
 
     /// The files and folders that `right` opens for `kind`. A right to write is a right to read.
-    fn roots(&self, right: &Right, kind: Kind) -> impl Iterator<Item = PathBuf> {
+    fn roots<'a>(&'a self, right: &'a Right, kind: Kind) -> impl Iterator<Item = Root<'a>> {
         let pattern = match (right, kind) {
             (Right::Write(pattern), _) | (Right::Read(pattern), Kind::Read) => Some(pattern),
             _ => None,
@@ -125,14 +185,72 @@ impl Grant {
                 Anchor::Root => Some(Path::new("/")),
             };
             let is_whole_workspace = *anchor == Anchor::Workspace && below.as_os_str().is_empty();
-            let git_folders = self.places.git_folders.iter().filter(move |_| is_whole_workspace).cloned();
-            start.map(|start| start.join(below)).into_iter().chain(git_folders)
+            let git_folders = self.places.git_folders.iter().filter(move |_| is_whole_workspace).map(Root::at);
+            start.map(|start| Root::new(start, below)).into_iter().chain(git_folders)
         })
     }
 }
 
+/// `/dev/shm` is ordinary storage.
+fn is_the_kernels(path: &Path) -> bool {
+    KERNEL_FOLDERS.iter().any(|folder| holds(folder.as_ref(), path)) && !holds("/dev/shm".as_ref(), path)
+}
+
+/// A file or folder, as two halves that are never joined: a process is checked at every system call.
+#[derive(Clone, Copy)]
+struct Root<'a> {
+    start: &'a Path,
+    below: &'a Path,
+}
+
+impl<'a> Root<'a> {
+    fn new(start: &'a Path, below: &'a (impl AsRef<Path> + ?Sized)) -> Self {
+        Self { start, below: below.as_ref() }
+    }
+
+    fn at(path: &'a impl AsRef<Path>) -> Self {
+        Self::new(path.as_ref(), "")
+    }
+
+    fn strip(self, path: &Path) -> Option<&Path> {
+        below(self.below, below(self.start, path)?)
+    }
+
+    fn holds(self, path: &Path) -> bool {
+        self.strip(path).is_some()
+    }
+
+    fn lies_in(self, path: &Path) -> bool {
+        holds(path, self.start) || below(self.start, path).is_some_and(|rest| holds(rest, self.below))
+    }
+
+    fn depth(self) -> usize {
+        self.start.components().count() + self.below.components().count()
+    }
+
+    fn to_path(self) -> PathBuf {
+        if self.below.as_os_str().is_empty() { self.start.to_owned() } else { self.start.join(self.below) }
+    }
+}
+
+/// The rest of `path` after `root`. On paths as plain as these, it is `strip_prefix` without the parsing.
+fn below<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
+    let root = root.as_os_str().as_bytes();
+    match path.as_os_str().as_bytes().strip_prefix(root.strip_suffix(b"/").unwrap_or(root))? {
+        _ if root.is_empty() => Some(path),
+        [b'/', rest @ ..] | rest @ [] => Some(OsStr::from_bytes(rest).as_ref()),
+        _ => None,
+    }
+}
+
+fn holds(root: &Path, path: &Path) -> bool {
+    below(root, path).is_some()
+}
+
 /// On a file system that ignores case, another spelling is the same folder.
-fn starts_with_any_case(path: &Path, base: &Path) -> bool {
-    let mut names = path.iter();
-    base.iter().all(|expected| names.next().is_some_and(|name| name.eq_ignore_ascii_case(expected)))
+fn holds_in_any_case(root: &Path, path: &Path) -> bool {
+    let (root, path) = (root.as_os_str().as_bytes(), path.as_os_str().as_bytes());
+    let root = root.strip_suffix(b"/").unwrap_or(root);
+    path.split_at_checked(root.len())
+        .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(root) && matches!(rest, [] | [b'/', ..]))
 }
