@@ -2,6 +2,8 @@
 //!
 //! An agent runs this before every tool call, so it links nothing that takes time to load.
 
+#![cfg_attr(all(target_env = "gnu", not(test)), no_main)]
+
 use std::env;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -9,7 +11,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{self, Command, Stdio};
 use std::time::Duration;
 
 use plugward_formats::daemon::{self, Reply, Request};
@@ -29,11 +31,30 @@ enum Unanswered {
     Lost,
 }
 
-fn main() -> ExitCode {
-    run().unwrap_or_else(|error| Reply::failure(format!("cannot answer this event: {error}")).print())
+/// Loading libgcc, and Rust's set-up for reporting a stack overflow, took a fifth of this program's time.
+#[cfg(all(target_env = "gnu", not(test)))]
+#[expect(unsafe_code, reason = "no safe API replaces the entry point")]
+mod quick_start {
+    // The same unwinder, linked in.
+    #[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+    unsafe extern "C" {}
+
+    /// With glibc, the standard library finds the arguments without Rust's own entry point.
+    #[unsafe(export_name = "main")]
+    extern "C" fn start() -> libc::c_int {
+        // SAFETY: ignoring a signal runs no code. Rust does this too, so that a closed pipe is an error.
+        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+        super::main()
+    }
 }
 
-fn run() -> io::Result<ExitCode> {
+fn main() -> ! {
+    let reply = run().unwrap_or_else(|error| Reply::failure(format!("cannot answer this event: {error}")));
+    reply.print();
+    process::exit(reply.code.into())
+}
+
+fn run() -> io::Result<Reply> {
     let plugward = env::current_exe()?.with_file_name("plugward");
     let arguments: Vec<String> =
         env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
@@ -48,11 +69,10 @@ fn run() -> io::Result<ExitCode> {
     let (event, cwd) = (read_event_bytes()?, env::current_dir().unwrap_or_else(|_| "/".into()));
     let request = Request { client, json, cwd: &cwd.to_string_lossy(), environment: &environment(), event: &event };
     match ask_daemon(&plugward, &request) {
-        Ok(reply) => Ok(reply.print()),
+        Ok(reply) => Ok(reply),
         // Its hooks may have had their effects, and no action waits on the answer.
         Err(Unanswered::Lost) if client.parse_event(&event).is_ok_and(|event| !event.is_gating()) => {
-            Ok(Reply { code: 1, ..Reply::failure("the daemon stopped during this event, which is not repeated") }
-                .print())
+            Ok(Reply { code: 1, ..Reply::failure("the daemon stopped during this event, which is not repeated") })
         }
         Err(_) => feed(in_process().current_dir(cwd), &event).map_err(|error| cannot_run(&plugward, error)),
     }
@@ -140,13 +160,13 @@ fn start_daemon(plugward: &Path, dirs: &Dirs, socket: &str) -> io::Result<()> {
 }
 
 /// Runs the full command on the event. If it crashes, the action must not go ahead unjudged.
-fn feed(command: &mut Command, event: &[u8]) -> io::Result<ExitCode> {
+fn feed(command: &mut Command, event: &[u8]) -> io::Result<Reply> {
     let mut child = command.stdin(Stdio::piped()).spawn()?;
     // If it stops reading, its status says why.
     _ = child.stdin.take().map(|mut stdin| stdin.write_all(event));
     let status = child.wait()?;
     match status.code() {
-        Some(code @ (0 | 2)) => Ok(ExitCode::from(code as u8)),
+        Some(code @ (0 | 2)) => Ok(Reply { code: code as u8, ..Reply::default() }),
         _ => Err(io::Error::other(format!("it ended with {status}"))),
     }
 }
