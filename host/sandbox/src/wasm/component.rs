@@ -1,5 +1,6 @@
 //! Calling a component: admit, instantiate, run to a deadline, throw the instance away.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -115,8 +116,10 @@ impl Component {
         let allowed = timeout.min(deadline.saturating_duration_since(start));
         let mut store = host.into_store(self.0.pre.engine());
         // The timer ends a call that waits, and one that computes once the ticker makes it yield.
-        let running = self.0.ticker.during(self.enter(&mut store, handler, arguments));
-        let ended = tokio::time::timeout_at((start + allowed).into(), running).await;
+        let ended = {
+            let guest = pin!(self.enter(&mut store, handler, arguments));
+            tokio::time::timeout_at((start + allowed).into(), self.0.ticker.during(guest)).await
+        };
         let log = &mut store.data_mut().log;
         let result = match ended {
             Ok(Ok(returned)) => returned.map_err(|message| Failure::Returned(hook::shortened(message))),

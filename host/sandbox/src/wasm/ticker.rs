@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::pin::pin;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::{self, Thread};
@@ -44,14 +44,12 @@ impl Ticker {
     }
 
     /// Keeps the clock going whenever `guest` is being polled, and not while it waits.
-    pub async fn during<T>(&self, guest: impl Future<Output = T>) -> T {
-        let mut guest = pin!(guest);
-        poll_fn(|context| {
+    pub fn during<T>(&self, mut guest: Pin<&mut impl Future<Output = T>>) -> impl Future<Output = T> {
+        poll_fn(move |context| {
             let _running = Running::new(&self.state.running);
             self.thread.unpark();
             guest.as_mut().poll(context)
         })
-        .await
     }
 }
 
