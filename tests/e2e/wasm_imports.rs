@@ -52,6 +52,16 @@ fn a_large_file_is_read_whole() {
 }
 
 #[test]
+fn a_maze_of_links_is_given_up_on() {
+    let user = User::new();
+    user.install_probe_with("probe", json!({}), &[]);
+    let detour = "a/../".repeat(300);
+    let maze = format!("write $data/end text\nsymlink {detour}end $data/near\nsymlink {detour}near $data/far");
+    assert_eq!(user.probe(&format!("{maze}\nread $data/near")), "ok\nok\nok\nok text");
+    assert_contains(user.probe("read $data/far"), "error Filename too long");
+}
+
+#[test]
 fn a_fifo_is_not_opened() {
     let user = User::new();
     user.install_probe_with("probe", json!({"write": ["${workspace}"]}), &[]);

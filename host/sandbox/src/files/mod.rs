@@ -24,6 +24,9 @@ use crate::grant::{Access, Cause, Grant, Location, Refusal, is_protected_path};
 /// The most links in one path, as on Linux.
 const MAX_LINKS: usize = 40;
 
+/// The most names in one path and its links together. No deadline can interrupt the walk.
+const MAX_NAMES: usize = 512;
+
 /// Whether a link at the very end of a path is followed, or is itself the target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LastLink {
@@ -134,6 +137,7 @@ fn open_target(path: &Path, real: &Path, is_private: bool) -> io::Result<Target>
 fn follow_links(grant: &Grant, path: &Path, access: Access, last: LastLink) -> Result<PathBuf, PathError> {
     let mut resolved = PathBuf::from("/");
     let mut rest = path.to_owned();
+    let mut names = 0;
     for _ in 0..=MAX_LINKS {
         let mut components = rest.components();
         let link = loop {
@@ -142,7 +146,11 @@ fn follow_links(grant: &Grant, path: &Path, access: Access, last: LastLink) -> R
                 Some(Component::RootDir | Component::Prefix(_)) => resolved = "/".into(),
                 Some(Component::CurDir) => {}
                 Some(Component::ParentDir) => _ = resolved.pop(),
+                Some(Component::Normal(_)) if names == MAX_NAMES => {
+                    return Err(io::Error::from(Errno::NAMETOOLONG).into());
+                }
                 Some(Component::Normal(name)) => {
+                    names += 1;
                     resolved.push(name);
                     let is_last = components.clone().next().is_none();
                     if (last == LastLink::Follow || !is_last)
