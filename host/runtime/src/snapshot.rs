@@ -21,7 +21,7 @@ pub(crate) struct Snapshot {
     pub diagnostics: Vec<Diagnostic>,
     /// The plugins loaded so far, by id and package, which sessions share.
     pub loaded: Mutex<HashMap<(String, Digest), Arc<Plugin>>>,
-    stamps: Stamps,
+    pub stamps: Stamps,
 }
 
 impl Snapshot {

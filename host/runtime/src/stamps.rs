@@ -57,6 +57,12 @@ impl Stamps {
         self.are_settled &= more.are_settled;
     }
 
+    /// Leaves out the files that `checked` vouches for, whose owner always asks it first.
+    pub fn without(mut self, checked: &Self) -> Self {
+        self.files.retain(|file| !checked.files.contains(file));
+        self
+    }
+
     pub fn are_current(&self) -> bool {
         self.are_settled && self.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
     }

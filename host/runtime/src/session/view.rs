@@ -90,6 +90,7 @@ impl View {
             implicit.push(standalone.visible);
         }
         let visible = visible(&snapshot, implicit, &found);
+        let stamps = stamps.without(&snapshot.stamps);
         let mut view = Self {
             snapshot,
             visible: Vec::new(),
