@@ -12,7 +12,7 @@ pub enum Failure {
     #[error("crashed: {0}")]
     Crashed(String),
     /// It was stopped after this long.
-    #[error("timed out after {0:.0?}")]
+    #[error("timed out after {:?}", Duration::from_millis(.0.as_millis() as u64))]
     TimedOut(Duration),
     /// Its component's one activation failed, in this way.
     #[error("did not activate: it {0}")]
