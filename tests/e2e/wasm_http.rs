@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
-use crate::harness::{User, assert_contains};
+use crate::harness::{Ran, User, assert_contains};
 
 /// Redirects `/to/URL` and `/circle`, never ends `/endless`, and otherwise names the method and path.
 struct Server {
@@ -94,6 +94,29 @@ fn an_ungranted_host_is_never_dialled_directly_or_by_redirect() {
 
     user.ok(&["plugin", "grant", "probe", "--net", &other.host]);
     assert_eq!(user.probe(&format!("fetch {redirect}")), "ok 200 GET /");
+}
+
+#[test]
+fn a_server_is_trusted_by_the_callers_ca_and_not_the_daemons() {
+    let mut user = User::new();
+    let openssl = |user: &User, arguments: &str| user.command("openssl").args(arguments.split(' ')).spawn().unwrap();
+    let certify = "req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost \
+                   -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+    Ran::wait(openssl(&user, certify)).success();
+    let mut server = openssl(&user, "s_server -www -accept 127.0.0.1:0 -key key.pem -cert cert.pem");
+    let mut announcements = BufReader::new(server.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let address = announcements.find(|line| line.starts_with("ACCEPT")).unwrap();
+    let host = address.replace("ACCEPT 127.0.0.1", "localhost");
+    user.install_probe_with("probe", json!({"net": [host]}), &[]);
+
+    let fetch = format!("fetch https://{host}/");
+    let without_ca = user.probe(&fetch);
+    user.env.push(("NODE_EXTRA_CA_CERTS".into(), user.workspace.join("cert.pem").display().to_string()));
+    let with_ca = user.probe(&fetch);
+    server.kill().unwrap();
+    server.wait().unwrap();
+    assert_contains(without_ca, "invalid peer certificate");
+    assert_contains(with_ca, "ok 200");
 }
 
 #[test]
