@@ -18,6 +18,7 @@
 //! ```
 
 pub mod audit;
+pub mod clients;
 mod database;
 pub mod hooks;
 pub mod plugins;

@@ -8,6 +8,7 @@ use plugward_formats::dirs::Dirs;
 use plugward_sandbox::wasm::{Allocation, Engine};
 
 use crate::audit::AuditLog;
+use crate::clients::OwnFiles;
 use crate::plugins::Entrypoints;
 use crate::policy::Policy;
 use crate::session::Sessions;
@@ -43,6 +44,7 @@ pub(crate) struct Shared {
     pub audit: AuditLog,
     pub entrypoints: Entrypoints,
     pub sessions: Sessions,
+    pub own_files: OnceLock<OwnFiles>,
     allocation: Allocation,
     engine: OnceLock<Result<Engine>>,
     snapshot: Mutex<Option<Arc<Snapshot>>>,
@@ -56,6 +58,7 @@ impl Runtime {
             audit: AuditLog::new(dirs.store.join("audit.db")),
             entrypoints: Entrypoints::default(),
             sessions: Sessions::default(),
+            own_files: OnceLock::new(),
             engine: OnceLock::new(),
             snapshot: Mutex::default(),
             dirs,

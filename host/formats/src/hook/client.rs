@@ -1,32 +1,56 @@
 //! The agents that send plugward events, each in its own wire format.
 
+use std::fmt;
 use std::io::{self, Read};
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::{Event, InvalidEvent, MAX_EVENT_BYTES, Verdict, claude};
+use serde::{Deserialize, Serialize};
+
+use super::{Decision, Event, InvalidEvent, MAX_EVENT_BYTES, Verdict, claude, codex, gemini};
 use crate::text;
 
 /// An agent that calls plugward as a hook.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Client {
     /// Claude Code.
     #[default]
     Claude,
+    /// Codex.
+    Codex,
+    /// Gemini CLI.
+    Gemini,
 }
 
 impl Client {
+    /// Every supported client.
+    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
+
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
         }
+    }
+
+    /// Its own name for an event.
+    pub fn event_name(self, name: &str) -> &str {
+        if self == Self::Gemini { gemini::event_name(name) } else { name }
     }
 
     /// Reads an event as this client sends it.
     pub fn parse_event(self, bytes: &[u8]) -> Result<Event, InvalidEvent> {
         let payload = text::decode(bytes).ok_or_else(|| InvalidEvent("it is not UTF-8 text".into()))?;
-        Event::parse(payload.into_owned())
+        let event = match self {
+            Self::Codex => codex::parse(payload.into_owned()),
+            // What is too large is refused unread.
+            Self::Gemini if payload.len() <= MAX_EVENT_BYTES => gemini::parse(&payload),
+            Self::Claude | Self::Gemini => Event::parse(payload.into_owned()),
+        };
+        Ok(Event { client: Some(self), ..event? })
     }
 
     /// How long plugward may take over an event. It is shorter than the client's own timeout,
@@ -37,7 +61,34 @@ impl Client {
 
     /// What to print for this client. With no opinion, that is nothing.
     pub fn render(self, event: &Event, verdict: &Verdict) -> String {
-        claude::render(event, verdict)
+        match self {
+            Self::Claude => claude::render(event, verdict),
+            Self::Codex => codex::render(event, verdict),
+            Self::Gemini => gemini::render(event, verdict),
+        }
+    }
+
+    /// Turns a question into a denial that says what the user would have been asked.
+    pub(super) fn deny_for_want_of_asking(self, verdict: &mut Verdict) -> Decision {
+        if verdict.decision == Decision::Ask {
+            let question = verdict.reason.take().unwrap_or_default();
+            let advice = "tell the user, who can do it themselves";
+            verdict.reason = Some(format!(
+                "{question}\nplugward: this needs the user's consent, which a hook cannot ask for in {self}; {advice}"
+            ));
+        }
+        verdict.updated_input = None;
+        Decision::Deny
+    }
+}
+
+impl fmt::Display for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Gemini => "Gemini CLI",
+        })
     }
 }
 
@@ -45,10 +96,8 @@ impl FromStr for Client {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match name {
-            "claude" => Ok(Self::Claude),
-            _ => Err(format!("`{name}` is not a supported client; use claude")),
-        }
+        let found = Self::ALL.into_iter().find(|client| client.name() == name);
+        found.ok_or_else(|| format!("`{name}` is not a supported client; use claude, codex or gemini"))
     }
 }
 

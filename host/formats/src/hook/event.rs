@@ -2,9 +2,12 @@
 
 use std::fmt;
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
+
+use super::Client;
+use super::object::Object;
+use crate::tool::resolve;
 
 /// The most bytes in one event. A model cannot write a hundredth of this in one call.
 pub const MAX_EVENT_BYTES: usize = 64 << 20;
@@ -34,7 +37,11 @@ pub struct Event {
     pub subject: Option<String>,
     /// What is particular to the kind of event.
     pub detail: Detail,
-    payload: String,
+    /// The compound tool whose call this is one piece of, such as `apply_patch`.
+    pub piece_of: Option<String>,
+    /// The client that sent it, if one did.
+    pub client: Option<Client>,
+    pub(super) payload: String,
 }
 
 /// What is particular to a kind of event.
@@ -79,10 +86,10 @@ impl Event {
         let fields: Fields<'_> = serde_json::from_str(&payload).map_err(|error| InvalidEvent(error.to_string()))?;
         let name = fields.hook_event_name.clone();
         let subject = fields.subject();
-        let detail = fields.detail()?;
+        let (detail, piece_of) = (fields.detail()?, text(fields.piece_of));
         let (session_id, cwd, transcript_path) =
             (fields.session_id.unwrap_or_default(), fields.cwd, fields.transcript_path);
-        Ok(Self { name, session_id, cwd, transcript_path, subject, detail, payload })
+        Ok(Self { name, session_id, cwd, transcript_path, subject, detail, piece_of, client: None, payload })
     }
 
     /// The whole event as JSON, with every field that the client sent.
@@ -105,12 +112,9 @@ impl Event {
 
     /// The same event with one field replaced, such as `tool_input` after a rewrite.
     pub fn with_field(&self, key: &str, value: &RawValue) -> Result<Self, InvalidEvent> {
-        let replace = || {
-            let mut fields: IndexMap<String, &RawValue> = serde_json::from_str(&self.payload)?;
-            fields.insert(key.to_owned(), value);
-            serde_json::to_string(&fields)
-        };
-        Self::parse(replace().map_err(|error| InvalidEvent(error.to_string()))?)
+        let mut fields = Object::parse(&self.payload)?;
+        fields.set(key, value);
+        Ok(Self { client: self.client, ..fields.to_event()? })
     }
 }
 
@@ -127,6 +131,7 @@ struct Fields<'a> {
     tool_input: Option<&'a RawValue>,
     tool_use_id: Option<&'a RawValue>,
     tool_response: Option<&'a RawValue>,
+    piece_of: Option<&'a RawValue>,
     error: Option<&'a RawValue>,
     prompt: Option<&'a RawValue>,
     stop_hook_active: Option<bool>,
@@ -174,6 +179,14 @@ impl Fields<'_> {
             },
             _ => Detail::Other,
         })
+    }
+}
+
+/// A tool's path as Claude Code would send it, which is what guards compare with.
+pub(super) fn absolute(path: &str, cwd: Option<&str>) -> String {
+    match cwd {
+        Some(cwd) if !path.starts_with("~/") => resolve(path, cwd.as_ref(), None).to_string_lossy().into_owned(),
+        _ => path.to_owned(),
     }
 }
 

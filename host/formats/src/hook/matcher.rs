@@ -4,6 +4,8 @@ use std::fmt;
 
 use regex::Regex;
 
+use super::{Event, compound};
+
 /// A hook's `matcher`, compiled.
 #[derive(Debug, Clone)]
 pub enum Matcher {
@@ -37,6 +39,11 @@ impl Matcher {
                 None => Self::Pattern(Regex::new(pattern)?),
             },
         })
+    }
+
+    /// Whether a hook with this matcher hears `event`. A call that touches many files is heard file by file.
+    pub fn selects(&self, event: &Event) -> bool {
+        compound::selects(event, false, |subject| self.matches(subject))
     }
 
     /// An event with no subject, such as Stop, matches whatever the matcher says.

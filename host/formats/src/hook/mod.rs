@@ -4,11 +4,16 @@ mod afk;
 mod answer;
 mod claude;
 mod client;
+mod codex;
+mod compound;
 mod definition;
 mod event;
+mod gemini;
 mod lint;
 mod matcher;
+mod object;
 mod output;
+mod patch;
 mod reader;
 mod selection;
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
-use super::{Event, HookDefinition, afk};
+use super::{Event, HookDefinition, afk, codex, compound};
 use crate::dialect::Dialect;
 use crate::tool::Use;
 
@@ -35,9 +35,12 @@ impl HookDefinition {
         if self.event != event.name {
             return Err(Mismatch::Event);
         }
-        let subject = event.subject.as_deref();
-        let in_own_words = || self.dialect == Dialect::Afk && self.matcher.matches(subject.map(afk::tool_name));
-        if !self.matcher.matches(subject) && !in_own_words() {
+        let in_own_words =
+            |subject: Option<&str>| self.dialect == Dialect::Afk && self.matcher.matches(subject.map(afk::tool_name));
+        // A hook that was written for Codex reads the patch itself.
+        let wants_whole = self.dialect == Dialect::Codex
+            && event.piece_of.as_ref().or(event.subject.as_ref()).is_some_and(|tool| tool == "apply_patch");
+        if !compound::selects(event, wants_whole, |subject| self.matcher.matches(subject) || in_own_words(subject)) {
             return Err(Mismatch::Matcher);
         }
         let Some(rule) = &self.condition else { return Ok(()) };
@@ -51,6 +54,10 @@ impl HookDefinition {
 
     /// The event as this hook's dialect words it.
     pub fn payload<'e>(&self, event: &'e Event) -> Cow<'e, str> {
-        if self.dialect == Dialect::Afk { afk::payload(event) } else { Cow::Borrowed(event.payload()) }
+        match self.dialect {
+            Dialect::Afk => afk::payload(event),
+            Dialect::Codex => codex::payload(event),
+            _ => Cow::Borrowed(event.payload()),
+        }
     }
 }

@@ -10,7 +10,7 @@ mod rule;
 use std::path::Path;
 
 pub use list::{ToolAccess, ToolList};
-pub use rule::{InvalidRule, ToolRule};
+pub use rule::{InvalidRule, ToolRule, resolve};
 use serde_json::Value;
 
 /// One call of a tool, as rules see it.

@@ -40,8 +40,10 @@ impl<'a> Subject<'a> {
         let path = || field(&["file_path", "notebook_path", "path"]);
         let subject = match canonical_name(call.tool) {
             "Bash" => field(&["command"]).and_then(command::split).map(Self::Commands),
-            "Read" | "Edit" | "Write" | "NotebookEdit" => path().map(|path| Self::Path(resolve(path, call))),
-            "Glob" | "Grep" | "LS" => Some(Self::Path(resolve(path().unwrap_or("."), call))),
+            "Read" | "Edit" | "Write" | "NotebookEdit" => {
+                path().map(|path| Self::Path(resolve(path, call.cwd, call.home)))
+            }
+            "Glob" | "Grep" | "LS" => Some(Self::Path(resolve(path().unwrap_or("."), call.cwd, call.home))),
             "WebFetch" => field(&["url"])
                 .and_then(|url| Some(Self::Host(Url::parse(url).ok()?.host_str()?.trim_end_matches('.').into()))),
             "Agent" => field(&["subagent_type", "agent_type", "agent"]).map(Self::Name),
@@ -151,11 +153,11 @@ fn covers_path(pattern: &str, path: &Path, call: &Use<'_>) -> bool {
     }
 }
 
-/// An absolute path with no `..`.
-fn resolve(path: &str, call: &Use<'_>) -> PathBuf {
-    let joined = match (path.strip_prefix("~/"), call.home) {
+/// A tool's path as an absolute one with no `..`, going by its text alone.
+pub fn resolve(path: &str, cwd: &Path, home: Option<&Path>) -> PathBuf {
+    let joined = match (path.strip_prefix("~/"), home) {
         (Some(below), Some(home)) => home.join(below),
-        _ => call.cwd.join(path),
+        _ => cwd.join(path),
     };
     let mut resolved = PathBuf::new();
     for component in joined.components() {

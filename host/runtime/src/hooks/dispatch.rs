@@ -21,7 +21,7 @@ impl Runtime {
     pub async fn dispatch(&self, event: impl Into<Arc<Event>>, caller: &Caller) -> Dispatch {
         let (event, deadline) = (event.into(), Instant::now() + caller.patience);
         let session = self.session_of(&event, caller);
-        let dispatch = session.dispatch(event.clone(), deadline).await;
+        let dispatch = session.dispatch_in_pieces(event.clone(), deadline).await;
         if event.name == "SessionEnd" {
             session.end();
         }
@@ -54,6 +54,7 @@ impl Session {
                 self.fail_closed(&mut dispatch, &event, &format!("no hook can run: {error:#}; {fix}"));
             }
         }
+        self.guard_itself(&event, &mut dispatch);
         let decision = dispatch.verdict.decision;
         if !dispatch.hooks.is_empty() || decision != Decision::Pass {
             let verdict = Action::Verdict { event: event.name.clone(), subject: event.subject.clone(), decision };

@@ -89,7 +89,7 @@ impl TryFrom<DeclaredHook> for Trigger {
 
 impl Trigger {
     fn matches(&self, event: &Event) -> bool {
-        self.declared.event == event.name && self.matcher.matches(event.subject.as_deref())
+        self.declared.event == event.name && self.matcher.selects(event)
     }
 }
 

@@ -1,0 +1,6 @@
+//! Working inside Claude Code, Codex and Gemini CLI.
+
+mod guard;
+mod pieces;
+
+pub(crate) use guard::OwnFiles;
