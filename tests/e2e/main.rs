@@ -11,6 +11,8 @@ mod published;
 mod review;
 mod secrets;
 mod self_guard;
+mod skill_parts;
+mod skills;
 mod wasm_http;
 mod wasm_imports;
 mod wasm_limits;

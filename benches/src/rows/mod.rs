@@ -3,6 +3,7 @@
 mod daemon_memory;
 mod embedded;
 mod one_guard;
+mod skill_list;
 mod twenty_guards;
 
 use anyhow::Result;
@@ -17,5 +18,6 @@ pub const ALL: &[(&str, Measure)] = &[
     ("A", one_guard::measure),
     ("B", twenty_guards::measure),
     ("C", embedded::measure),
+    ("G", skill_list::measure),
     ("H", daemon_memory::measure),
 ];

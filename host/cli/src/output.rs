@@ -85,6 +85,17 @@ impl Page {
         self.0.extend([&printable(text.as_ref()), "\n"]);
     }
 
+    /// Adds text of any number of lines.
+    pub fn text(&mut self, text: &str) {
+        self.0.extend([&printable_lines(text), "\n"]);
+    }
+
+    /// Adds each label that has a value, with that value beside it.
+    pub fn fields<const N: usize>(&mut self, fields: [(&str, Option<String>); N]) {
+        let filled = |(label, value): (&str, Option<String>)| Some([label.into(), value.filter(|it| !it.is_empty())?]);
+        self.table("  ", fields.into_iter().filter_map(filled));
+    }
+
     /// Starts a section.
     pub fn heading(&mut self, text: &str) {
         let gap = if self.0.is_empty() { "" } else { "\n" };

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::diagnostic::Diagnostic;
 use crate::frontmatter::Document;
+use crate::hook::HookDefinition;
 use crate::markdown::{self, Found};
 use crate::tool::ToolAccess;
 
@@ -98,6 +99,14 @@ impl Agent {
         })
     }
 
+    /// The hooks that hold while it runs. To an agent, `Stop` means its own end.
+    pub fn hook_definitions(&self, problems: &mut Vec<Diagnostic>) -> Vec<HookDefinition> {
+        let (path, id) = (self.path.clone().unwrap_or_default(), format!("agent:{}:hook", self.name));
+        let mut hooks = markdown::hooks(self.hooks.as_ref(), &path, &id, problems);
+        hooks.iter_mut().filter(|hook| hook.event == "Stop").for_each(|hook| hook.event = "SubagentStop".into());
+        hooks
+    }
+
     /// All that its author should know, beyond [`Self::warnings`].
     pub fn lints(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
         let Some(path) = &self.path else { return Ok(Vec::new()) };
@@ -106,7 +115,9 @@ impl Agent {
         let ignored = IGNORED.iter().filter(|(key, _)| document.text(key).is_some()).map(|(key, why)| {
             document.at(key, Diagnostic::warning(path, format!("`{key}` has no effect here: {why}")))
         });
-        Ok(document.lints(&FIELDS).into_iter().chain(ignored).collect())
+        let mut lints: Vec<_> = document.lints(&FIELDS).into_iter().chain(ignored).collect();
+        self.hook_definitions(&mut lints);
+        Ok(lints)
     }
 }
 

@@ -4,9 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use serde_json::Value;
 use walkdir::WalkDir;
 
 use crate::diagnostic::Diagnostic;
+use crate::dialect::Dialect;
+use crate::hook::{self, HookDefinition};
 use crate::{frontmatter, text};
 
 /// How far below its root a file is looked for. The deepest published skill is five folders down.
@@ -23,12 +26,32 @@ pub type Found<T> = Vec<Result<T, Diagnostic>>;
 
 /// The whole file.
 pub(crate) fn read(path: &Path) -> Result<String, Diagnostic> {
-    text::read(path).map(frontmatter::with_unix_lines)
+    checked(text::read(path)?, path)
 }
 
 /// Enough of the file to hold its header.
 pub(crate) fn read_header(path: &Path) -> Result<String, Diagnostic> {
-    text::read_until(path, frontmatter::has_whole_header).map(frontmatter::with_unix_lines)
+    checked(text::read_until(path, frontmatter::has_whole_header)?, path)
+}
+
+/// Any text passes for a definition with no header, so a link could send any of the user's files to a model.
+fn checked(text: String, path: &Path) -> Result<String, Diagnostic> {
+    let is_markdown = |real: PathBuf| real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+    if !["---\n", "---\r"].iter().any(|start| text.starts_with(start)) && !fs::canonicalize(path).is_ok_and(is_markdown)
+    {
+        return Err(Diagnostic::error(path, "is a link to a file that is not Markdown"));
+    }
+    Ok(frontmatter::with_unix_lines(text))
+}
+
+/// The hooks that a header's `hooks` field declares.
+pub(crate) fn hooks(
+    block: Option<&Value>,
+    path: &Path,
+    id: &str,
+    problems: &mut Vec<Diagnostic>,
+) -> Vec<HookDefinition> {
+    block.map(|block| hook::read_hooks(block, path, Dialect::Claude, id, problems)).unwrap_or_default()
 }
 
 /// Reads each of `items`, in order, on all cores if there are many.

@@ -24,9 +24,20 @@ pub struct Settings {
     pub disabled_plugin_hooks: BTreeMap<String, Vec<String>>,
     /// The variables that each plugin, by name, may read. Only the user's own settings can give these.
     pub plugin_hook_env: BTreeMap<String, Vec<String>>,
+    /// The operator's instructions, which take the place of `AFK.md`.
+    pub system_prompt: Option<String>,
+    disable_skill_shell_execution: bool,
+    /// Apart from the other spelling, since a file may have both.
+    #[serde(rename = "disable_skill_shell_execution")]
+    disable_skill_shell_execution_snake: bool,
 }
 
 impl Settings {
+    /// Whether any of the files forbids skills to run commands.
+    pub fn disables_skill_shell(&self) -> bool {
+        self.disable_skill_shell_execution || self.disable_skill_shell_execution_snake
+    }
+
     /// The user's settings files, the one that wins first.
     pub fn user_files(dirs: &Dirs) -> Vec<(PathBuf, Dialect)> {
         vec![
@@ -60,6 +71,8 @@ impl Settings {
 
     fn fall_back_on(&mut self, lower: Self) {
         self.enable_plugin_hooks = self.enable_plugin_hooks.or(lower.enable_plugin_hooks);
+        self.disable_skill_shell_execution |= lower.disables_skill_shell();
+        self.system_prompt = self.system_prompt.take().or(lower.system_prompt);
         self.enable_shell_hooks = self.enable_shell_hooks.or(lower.enable_shell_hooks);
         self.allow_project_hooks = self.allow_project_hooks.or(lower.allow_project_hooks);
         for (plugin, hooks) in lower.disabled_plugin_hooks {

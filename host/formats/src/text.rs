@@ -72,6 +72,21 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     distances.min().filter(|(distance, _)| *distance <= most_edits).map(|(_, word)| word)
 }
 
+/// `text` on one line, in at most `limit` bytes.
+pub fn shortened(text: &str, limit: usize) -> String {
+    const MORE: &str = "...";
+    let (end, more) = match text.len() <= limit {
+        true => (text.len(), ""),
+        false => (text.floor_char_boundary(limit.saturating_sub(MORE.len())), MORE),
+    };
+    text[..end].replace(['\n', '\t'], " ") + more
+}
+
+/// Serializes a path even if it is not UTF-8, so that one odd name cannot cost a whole listing.
+pub fn serialize_path<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}
+
 /// Escapes what could move the cursor or reorder text in a terminal, line breaks included.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, is_hazardous)

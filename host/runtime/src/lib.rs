@@ -18,6 +18,7 @@
 //! ```
 
 pub mod audit;
+pub mod catalog;
 pub mod clients;
 mod database;
 pub mod hooks;

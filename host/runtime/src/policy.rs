@@ -32,6 +32,8 @@ pub struct Policy {
     pub banned: Vec<String>,
     /// Whether only Wasm may run.
     pub wasm_only: bool,
+    /// The only skills, by their names in the catalog, whose scripts a model may run. `None` allows any.
+    pub skill_scripts: Option<Vec<String>>,
 }
 
 /// Something that policy has a say in.
@@ -46,6 +48,11 @@ pub enum Action<'a> {
     },
     /// Running code in a tier.
     UseTier(Tier),
+    /// Running one of a skill's scripts for a model.
+    RunSkillScript {
+        /// The skill's name in the catalog.
+        skill: &'a str,
+    },
 }
 
 /// The rule that forbids an action.
@@ -63,7 +70,12 @@ impl Policy {
                 Err(Denial(format!("bans {name}")))
             }
             Action::UseTier(Tier::Process) if self.wasm_only => Err(Denial("allows only Wasm code".into())),
-            Action::UsePlugin { .. } | Action::UseTier(_) => Ok(()),
+            Action::RunSkillScript { skill }
+                if self.skill_scripts.as_ref().is_some_and(|only| !only.iter().any(|it| it == skill)) =>
+            {
+                Err(Denial(format!("does not let {skill} run scripts")))
+            }
+            Action::UsePlugin { .. } | Action::UseTier(_) | Action::RunSkillScript { .. } => Ok(()),
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use plugward_sandbox::wasm::{ApiError, Condition, Entry, Services};
+use plugward_sandbox::wasm::{ApiError, Condition, Entry, Services, Skill};
 
 use crate::Session;
+use crate::catalog::SkillEntry;
 use crate::plugins::Plugin;
 use crate::store::Store;
 
@@ -20,6 +21,24 @@ impl PluginServices {
 }
 
 impl Services for PluginServices {
+    fn list_skills(&self) -> Result<Vec<Skill>, ApiError> {
+        let catalog = self.session.skills().map_err(|error| ApiError::Failed(format!("{error:#}")))?;
+        let listed = |SkillEntry { name, skill, .. }: &SkillEntry| Skill {
+            name: name.clone(),
+            description: skill.description.clone(),
+            argument_hint: skill.argument_hint.clone(),
+        };
+        let mut skills: Vec<_> = catalog.entries().iter().map(listed).collect();
+        skills.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(skills)
+    }
+
+    fn read_skill(&self, name: &str) -> Result<String, ApiError> {
+        let catalog = self.session.skills().map_err(|error| ApiError::Failed(format!("{error:#}")))?;
+        let entry = catalog.get(name).map_err(|error| ApiError::NotFound(error.to_string()))?;
+        Ok(entry.instructions().map_err(|error| ApiError::Failed(format!("{error:#}")))?.body)
+    }
+
     fn state_get(&self, key: &str) -> Result<Option<Entry>, ApiError> {
         self.store().state_get(&self.plugin.id, key)
     }

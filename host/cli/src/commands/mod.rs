@@ -1,9 +1,11 @@
 //! The commands, one module each.
 
+mod agent;
 mod audit;
 mod daemon;
 mod hook;
 mod plugin;
+mod skill;
 mod trust;
 
 use std::process::ExitCode;
@@ -24,6 +26,12 @@ pub enum Command {
     /// Run the hooks for an event, or list them
     #[command(subcommand)]
     Hook(hook::Command),
+    /// List, read and try skills and commands
+    #[command(subcommand)]
+    Skill(skill::Command),
+    /// List and read named agents
+    #[command(subcommand)]
+    Agent(agent::Command),
     /// Let a project contribute its own extensions
     Trust(trust::Args),
     /// Show changes of rights, verdicts and refusals
@@ -70,6 +78,8 @@ async fn execute(command: Command, context: &Context) -> Result<ExitCode> {
     match command {
         Command::Plugin(command) => plugin::run(command, context).await?,
         Command::Hook(command) => return hook::run(command, context).await,
+        Command::Skill(command) => skill::run(command, context).await?,
+        Command::Agent(command) => agent::run(command, context).await?,
         Command::Trust(args) => trust::run(&args, context)?,
         Command::Audit(args) => audit::run(&args, context)?,
         Command::Daemon(command) => daemon::run(command, context).await?,

@@ -2,6 +2,7 @@
 
 mod layout;
 mod manifest;
+mod markdown;
 mod muse;
 mod parts;
 mod standalone;

@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::Package;
+use crate::hook::HookDefinition;
 
 /// Something in a plugin that runs, and so needs approval.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
-    /// Its name within the plugin: `main`, `hook:PreToolUse:1` or `mcp:github`.
+    /// Its name within the plugin: `main`, `hook:PreToolUse:1`, `mcp:github` or `skill:deploy:shell`.
     pub id: String,
     /// What it runs and when, in full. It holds the author's text, so escape it before showing it.
     pub summary: String,
@@ -15,24 +16,26 @@ pub struct Part {
     pub definition: String,
 }
 
+impl Part {
+    pub(super) fn of_hook(hook: &HookDefinition) -> Self {
+        Self { id: hook.id.clone(), summary: hook.to_string(), definition: hook.definition.clone() }
+    }
+}
+
 impl Package {
-    /// Every part that runs.
+    /// Every part that runs. This reads all of its skills and agents.
     pub fn parts(&self) -> Vec<Part> {
         let main = self.main.iter().map(|main| Part {
             id: "main".into(),
             summary: format!("runs the Wasm component {}", main.display()),
             definition: main.display().to_string(),
         });
-        let hooks = self.hooks.iter().map(|hook| Part {
-            id: hook.id.clone(),
-            summary: hook.to_string(),
-            definition: hook.definition.clone(),
-        });
+        let hooks = self.hooks.iter().map(Part::of_hook);
         let servers = self.mcp_servers.iter().map(|server| Part {
             id: server.part_id(),
             summary: server.to_string(),
             definition: server.definition.clone(),
         });
-        main.chain(hooks).chain(servers).collect()
+        main.chain(hooks).chain(servers).chain(self.markdown_parts()).collect()
     }
 }

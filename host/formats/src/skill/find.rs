@@ -9,6 +9,14 @@ use super::{Convention, FILE, Skill};
 use crate::diagnostic::Diagnostic;
 use crate::markdown::{self, Found};
 
+/// The file that makes `folder` a skill, in whatever case its name is written.
+pub fn file_in(folder: &Path) -> Option<PathBuf> {
+    [FILE, "skill.md", "Skill.md", "SKILL.MD"]
+        .into_iter()
+        .map(|name| folder.join(name))
+        .find(|file| file.is_symlink() || file.exists())
+}
+
 /// The commands at `root`, which is a file or a folder.
 pub fn find_commands(root: &Path) -> Found<Skill> {
     markdown::read_named(root, |path, name| Skill::read(path.into(), name, Convention::Command))

@@ -8,15 +8,24 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::find::{find_commands, find_skills};
+pub use self::find::{file_in, find_commands, find_skills};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::frontmatter::Document;
+use crate::hook::HookDefinition;
 use crate::markdown;
 use crate::template::{Signature, Template};
+use crate::text;
 use crate::tool::{ToolAccess, ToolList};
 
 /// The name of a skill's file.
 pub const FILE: &str = "SKILL.md";
+
+/// The end of the id of the part that is a skill's shell commands.
+pub const SHELL: &str = "shell";
+/// The end of the id of the part that is a skill's `allowed-tools`.
+pub const TOOLS: &str = "tools";
+/// The end of the id of the part that is a skill's scripts, and the name of their folder.
+pub const SCRIPTS: &str = "scripts";
 
 /// Agents that authors list under `tools`, to say where a skill works.
 const AGENTS: &[&str] = &["antigravity", "claude", "claude-code", "codex", "copilot", "cursor", "gemini", "windsurf"];
@@ -46,23 +55,28 @@ pub enum Mode {
 }
 
 /// What a listing needs to know of a skill. [`Self::load`] reads the rest.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Skill {
     /// Its name, without its plugin's.
+    #[serde(skip)]
     pub name: String,
     /// What it does, and when to use it.
     pub description: String,
     /// Shown after the name while the user types.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub argument_hint: Option<String>,
     /// Whether a model may choose it.
     pub model_invocable: bool,
     /// Whether a user may call it by name.
     pub user_invocable: bool,
     /// Its Markdown file.
+    #[serde(serialize_with = "text::serialize_path")]
     pub path: PathBuf,
     /// The rules that it was read by.
+    #[serde(skip)]
     pub convention: Convention,
     /// Problems that did not keep it from loading.
+    #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -158,6 +172,21 @@ impl Skill {
         self.path.parent().unwrap_or(&self.path)
     }
 
+    /// Where it would keep its scripts. A command has no folder of its own.
+    pub fn scripts_folder(&self) -> Option<PathBuf> {
+        (self.convention != Convention::Command).then(|| self.folder().join(SCRIPTS))
+    }
+
+    /// The id by which review knows one of its parts, such as `skill:deploy:shell`.
+    pub fn part_id(&self, part: &str) -> String {
+        format!("{}:{}:{part}", if self.convention == Convention::Command { "command" } else { "skill" }, self.name)
+    }
+
+    /// The hooks that hold while it is in use.
+    pub fn hook_definitions(&self, instructions: &Instructions, problems: &mut Vec<Diagnostic>) -> Vec<HookDefinition> {
+        markdown::hooks(instructions.hooks.as_ref(), &self.path, &self.part_id("hook"), problems)
+    }
+
     /// Reads the whole file, as it is now.
     pub fn load(&self) -> Result<Instructions, Diagnostic> {
         self.load_from(&markdown::read(&self.path)?)
@@ -199,6 +228,7 @@ impl Skill {
             lints.extend(standard::length_problems(&document).map(Diagnostic::tolerated));
         }
         lints.extend(mode(&document).err().map(Diagnostic::tolerated));
+        self.hook_definitions(&instructions, &mut lints);
         let template = instructions.template();
         if let Some(first) = template.first_position() {
             lints.push(Diagnostic::new(

@@ -8,7 +8,8 @@ mod scripts;
 mod writes;
 
 use crate::package::Package;
-use crate::permission::{Kind, Permission, Request};
+use crate::permission::{Kind, Permission, Power, Request};
+use crate::skill;
 use scripts::Script;
 
 /// One sign that a script needs a permission.
@@ -44,6 +45,10 @@ pub fn variables_in(line: &str) -> Vec<String> {
 }
 
 fn needs(script: &Script) -> Vec<Need> {
+    if script.name.ends_with(&format!(":{}", skill::TOOLS)) {
+        let loss = "cannot spare you the approval of its tool calls";
+        return vec![Need { kind: Kind::Power, target: Power::Allow.to_string(), loss }];
+    }
     let mut needs = clues::variables(script);
     needs.extend(clues::hosts(script));
     needs.extend(clues::powers(script));

@@ -89,15 +89,12 @@ impl<'a> Template<'a> {
         self.first_position
     }
 
-    /// The program and arguments that run a command. Arguments and variables travel beside the
-    /// script, which only refers to them, so the shell never parses them.
+    /// The program and arguments that run a command, given `variables` in its environment. The
+    /// script only refers to those and to the arguments, so the shell never parses either.
     pub fn command_line(&self, command: &ShellCommand, arguments: &Arguments, variables: &Variables) -> Vec<String> {
         let script = script::rewrite(&command.text, self.names, self.first_position.unwrap_or(1), variables);
-        let mut line = vec!["env".into(), format!("ARGUMENTS={}", arguments.whole)];
-        line.extend(variables.iter().map(|(name, value)| format!("{name}={value}")));
-        line.extend(["bash".into(), "-c".into(), script, "skill".into()]);
-        line.extend(arguments.words.iter().cloned());
-        line
+        let start = ["bash", "-c", &script, "skill", &arguments.whole];
+        start.into_iter().map(Into::into).chain(arguments.words.iter().cloned()).collect()
     }
 
     /// The body with all filled in. `outputs` are those of [`Self::commands`], in order.

@@ -30,7 +30,7 @@ pub(super) fn placeholders(command: &str) -> Vec<Placeholder<'_>> {
     found
 }
 
-/// A script that expects the words as its own arguments, and `ARGUMENTS` and the variables in its environment.
+/// A script that expects the whole input and then each word as its arguments, and the variables in its environment.
 pub(super) fn rewrite(command: &str, names: &[String], first_position: usize, variables: &Variables) -> String {
     let script = walk(command, names, |found, quoting| {
         let word = |index: usize| format!("SKILL_WORDS[{index}]");
@@ -54,7 +54,7 @@ pub(super) fn rewrite(command: &str, names: &[String], first_position: usize, va
             Quoting::Double | Quoting::Document { .. } => format!("${{{name}{default}}}"),
         })
     });
-    format!("exec 2>&1; SKILL_WORDS=(\"$@\"); {script}")
+    format!("exec 2>&1; export ARGUMENTS=\"$1\"; shift; SKILL_WORDS=(\"$@\"); {script}")
 }
 
 /// Copies a command, offering each placeholder to `replace`.

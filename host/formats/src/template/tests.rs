@@ -14,7 +14,7 @@ fn render_as(signature: Signature<'_>, body: &str, typed: &str) -> String {
     let (template, arguments) = (Template::new(body, signature), Arguments::parse(typed));
     let run = |command| {
         let line = template.command_line(command, &arguments, &variables());
-        String::from_utf8(Command::new(&line[0]).args(&line[1..]).output().unwrap().stdout).unwrap()
+        String::from_utf8(Command::new(&line[0]).args(&line[1..]).envs(variables()).output().unwrap().stdout).unwrap()
     };
     let outputs: Vec<_> = template.commands().iter().map(run).collect();
     template.render(&arguments, &variables(), &outputs)

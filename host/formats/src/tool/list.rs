@@ -116,6 +116,11 @@ impl ToolAccess {
         self.permits(&Use { tool: "Agent", input: &input, cwd: "/".as_ref(), home: None })
     }
 
+    /// Rewrites the text between each rule's brackets, as to fill in variables.
+    pub fn map_specifiers(&mut self, change: impl Fn(&str) -> String) {
+        self.only.iter_mut().chain([&mut self.except]).for_each(|list| list.map_specifiers(&change));
+    }
+
     /// Takes away the tools that change files.
     pub(crate) fn restrict_to_reading(&mut self) {
         self.read_only_shell = true;

@@ -72,7 +72,9 @@ impl Session {
         dispatch: &mut Dispatch,
     ) -> Vec<Hook> {
         let mut listening = Vec::new();
-        for (plugin, main) in view.plugins.iter().filter_map(|plugin| Some((plugin, plugin.main.as_ref()?))) {
+        let scoped = self.scoped_plugins(view, event);
+        let plugins = view.plugins.iter().chain(&scoped);
+        for (plugin, main) in plugins.filter_map(|plugin| Some((plugin, plugin.main.as_ref()?))) {
             match main.may_hear(event).then(|| self.grant_of(plugin).check_event(&event.name)) {
                 Some(Ok(())) => listening.push((plugin, main)),
                 Some(Err(refusal)) if main.declared_are_current => self.report_refusals(dispatch, plugin, &[refusal]),

@@ -105,13 +105,12 @@ impl Session {
         let rights = Digest::of(format!("{:?}", plugin.rights.approved));
         if self.claim_notice(&format!("{} was refused under {rights}", plugin.id)) {
             for refusal in refusals.iter().take(MAX_REFUSALS_SHOWN) {
-                let remedy = refusal.remedy(plugin.name()).map(|command| format!("; to allow it, run: {command}"));
-                dispatch.tell_user(&format!("{}: {refusal}{}", plugin.name(), remedy.unwrap_or_default()));
+                dispatch.tell_user(&plugin.explain(refusal));
             }
         }
     }
 
-    fn audit(&self, plugin: &Plugin, action: Action) {
+    pub(crate) fn audit(&self, plugin: &Plugin, action: Action) {
         self.runtime.audit().note(Entry::new(action).about(plugin.name(), plugin.version.digest).in_session(self.id()));
     }
 }

@@ -145,7 +145,7 @@ impl Activated {
 
 impl Runtime {
     /// Loads a package's component from the cache, compiling it if it is not there.
-    pub(super) fn load_component(&self, main: &Path, package: Digest) -> Result<Component> {
+    pub(crate) fn load_component(&self, main: &Path, package: Digest) -> Result<Component> {
         Ok(self.engine()?.load(main, &package.hex())?)
     }
 }

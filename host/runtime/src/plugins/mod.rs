@@ -17,7 +17,7 @@ use plugward_formats::package::Package;
 use plugward_formats::permission::{Kind, Permission, Request};
 use plugward_formats::settings::Settings;
 use plugward_sandbox::Environment;
-use plugward_sandbox::grant::Rights;
+use plugward_sandbox::grant::{Refusal, Rights};
 
 pub(crate) use entrypoint::{Activated, Entrypoint, Entrypoints};
 pub use inspection::{Inspection, OptionStatus, PartStatus, PermissionStatus, Status, Summary};
@@ -34,6 +34,7 @@ use crate::store::{Record, Version};
 pub(crate) const MAIN: &str = "main";
 
 /// One version of an enabled plugin, with all that running it needs.
+#[derive(Clone)]
 pub(crate) struct Plugin {
     /// The key of its record, data and state.
     pub id: String,
@@ -47,10 +48,11 @@ pub(crate) struct Plugin {
     pub main: Option<Main>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Main {
     pub entrypoint: Arc<Entrypoint>,
     /// The hooks that it was seen to register, which say what is lost if it fails to activate.
-    pub declared: Vec<crate::hooks::Trigger>,
+    pub declared: Arc<[crate::hooks::Trigger]>,
     /// Whether it registered those under today's options, so that other events need not activate it.
     pub declared_are_current: bool,
 }
@@ -99,6 +101,12 @@ impl Plugin {
 
     pub fn name(&self) -> &str {
         &self.package.name
+    }
+
+    /// What it was refused, and how the user can allow that.
+    pub fn explain(&self, refusal: &Refusal) -> String {
+        let remedy = refusal.remedy(self.name()).map(|command| format!("; to allow it, run: {command}"));
+        format!("{}: {refusal}{}", self.name(), remedy.unwrap_or_default())
     }
 }
 

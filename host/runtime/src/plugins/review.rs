@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use plugward_formats::permission::Permission;
+use plugward_sandbox::wasm::{Registration, Skill};
 
 use super::suggestions::suggestions;
 use super::{Inspection, MAIN, PartState, requests};
 use crate::Session;
 use crate::audit::{Action, Entry};
-use crate::store::{Record, Registered, Version};
+use crate::store::{DeclaredSkill, Record, Registered, Version};
 
 /// What to approve.
 #[derive(Debug, Clone, Default)]
@@ -77,7 +78,7 @@ impl Session {
         self.runtime.audit().record(Entry::new(Action::Rejected { parts }).about(&record.name, record.newest().digest))
     }
 
-    /// Activates a version's component to learn its hooks.
+    /// Activates a version's component to learn what it registers.
     pub(super) async fn register(&self, record: &Record, version: &Version) -> Result<Registered> {
         let package = self.runtime.package(record, version)?;
         let entrypoint = self.runtime.0.entrypoints.get(
@@ -87,7 +88,10 @@ impl Session {
         );
         let activated = entrypoint.activate(&self.runtime).await?;
         let hooks = activated.triggers.iter().map(|trigger| trigger.declared.clone()).collect();
-        Ok(Registered { options: entrypoint.options_digest(), hooks })
+        let Registration { skills, agents, .. } = &activated.registration;
+        let declare = |Skill { name, description, argument_hint }| DeclaredSkill { name, description, argument_hint };
+        let skills = skills.iter().cloned().map(declare).collect();
+        Ok(Registered { options: entrypoint.options_digest(), hooks, skills, has_agents: !agents.is_empty() })
     }
 }
 

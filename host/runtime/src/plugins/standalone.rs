@@ -52,7 +52,6 @@ pub(crate) struct Standalone {
 
 impl Session {
     /// The implicit plugin of `scope`, even if that has no hooks. A project must be trusted.
-    #[expect(dead_code, reason = "standalone skills run under it")]
     pub(crate) fn standalone(&self, scope: Scope) -> Result<Arc<Plugin>> {
         let view = self.view()?;
         let managed;

@@ -16,6 +16,7 @@ use plugward_sandbox::{Confinement, Environment};
 
 pub(crate) use view::{View, Visible};
 
+use crate::catalog::ScopedHooks;
 use crate::plugins::Plugin;
 use crate::store::Lease;
 use crate::workspace::{self, real_path};
@@ -49,6 +50,8 @@ pub struct Session {
     pub(crate) runtime: Runtime,
     pub(crate) environment: Environment,
     pub(crate) places: Arc<Places>,
+    /// The hooks of the skills and agents that this handle has in use.
+    pub(crate) scoped_hooks: Vec<ScopedHooks>,
     state: Arc<State>,
 }
 
@@ -56,6 +59,8 @@ struct State {
     /// Empty for a command's own session, which nothing outlives.
     id: String,
     leased_at: Instant,
+    /// Where it began, as far as this process knows.
+    start: PathBuf,
     /// The transcript as the client wrote it, and the places that follow from it.
     transcript: Option<String>,
     places: Arc<Places>,
@@ -88,7 +93,13 @@ impl Runtime {
             true => state.places.clone(),
             false => Arc::new(Places { transcript: transcript_file(transcript), ..(*state.places).clone() }),
         };
-        Session { runtime: self.clone(), environment: caller.environment.clone(), places, state }
+        Session {
+            runtime: self.clone(),
+            environment: caller.environment.clone(),
+            places,
+            scoped_hooks: Vec::new(),
+            state,
+        }
     }
 
     /// The session that `event` belongs to.
@@ -110,6 +121,7 @@ impl Runtime {
         let state = Arc::new(State {
             id: id.to_owned(),
             leased_at: Instant::now(),
+            start: real_path(start),
             transcript: transcript.map(str::to_owned),
             places: Arc::new(places(self.dirs(), lease.workspace, transcript)),
             pins: Mutex::new(lease.pins),
@@ -136,6 +148,12 @@ impl Session {
     /// The repository or folder that it works in. A session begun at home has none.
     pub fn workspace(&self) -> Option<&Path> {
         self.places.workspace.as_deref()
+    }
+
+    /// The folder of its workspace in which it began.
+    pub fn folder(&self) -> Option<&Path> {
+        self.workspace()
+            .map(|workspace| if self.state.start.starts_with(workspace) { &self.state.start } else { workspace })
     }
 
     /// Gives up the session's lease.

@@ -21,7 +21,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 pub use digest::Digest;
 pub(crate) use leases::Lease;
 pub(crate) use listing::Listing;
-pub(crate) use record::{DeclaredHook, PartReview, Record, Registered, Version};
+pub(crate) use record::{DeclaredHook, DeclaredSkill, PartReview, Record, Registered, Version};
 pub use record::{PartState, Source};
 pub(crate) use secrets::Vault;
 

@@ -85,12 +85,23 @@ pub(crate) struct DeclaredHook {
     pub guard: bool,
 }
 
-/// The hooks that a component registered when it was approved or last configured.
+/// A skill that a component registered.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct DeclaredSkill {
+    pub name: String,
+    pub description: String,
+    pub argument_hint: Option<String>,
+}
+
+/// What a component registered when it was approved or last configured.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Registered {
     /// The digest of the options that it was given.
     pub options: Digest,
     pub hooks: Vec<DeclaredHook>,
+    pub skills: Vec<DeclaredSkill>,
+    /// Their prompts are long, and every event reads the records, so they are not kept here.
+    pub has_agents: bool,
 }
 
 /// One package of a plugin.

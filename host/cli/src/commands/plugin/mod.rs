@@ -2,6 +2,7 @@
 
 mod permissions;
 mod review;
+mod validate;
 
 use std::path::PathBuf;
 
@@ -30,6 +31,8 @@ pub enum Command {
         #[arg(long, value_parser = ["user", "project"], hide = true)]
         scope: Option<String>,
     },
+    /// Check a plugin or a skill, without installing or running it
+    Validate(validate::Args),
     /// List the plugins that apply here
     List,
     /// Say what a plugin runs, and what it can touch
@@ -97,6 +100,7 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
         Command::Install { source, approve, suggested, scope: _ } => {
             install(context, &source, approve, suggested).await
         }
+        Command::Validate(args) => validate::run(&args, context),
         Command::List => list(context),
         Command::Inspect { name } => {
             let plugin = session.inspect(&name)?;

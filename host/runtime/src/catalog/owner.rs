@@ -1,0 +1,85 @@
+//! Whose rights a skill's or an agent's executable parts run under.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use plugward_formats::permission::Power;
+use plugward_formats::template::Variables;
+use plugward_formats::text::shell_word;
+use plugward_sandbox::grant::Rights;
+use serde::{Serialize, Serializer};
+
+use super::Origin;
+use crate::plugins::{Plugin, Scope};
+use crate::{Session, real_path};
+
+/// The plugin that something belongs to, or else the implicit plugin of its scope.
+#[derive(Clone)]
+pub(super) struct Owner {
+    pub plugin: Arc<Plugin>,
+    pub origin: Origin,
+}
+
+impl Session {
+    /// The owner of what lies in `folder`.
+    pub(super) fn owner(&self, origin: Origin, plugin: Option<&Arc<Plugin>>, folder: Option<&Path>) -> Result<Owner> {
+        let scope = match (plugin, origin) {
+            (Some(plugin), _) => return Ok(Owner { plugin: plugin.clone(), origin }),
+            (None, Origin::Managed) => Scope::Managed,
+            (None, Origin::Project) => Scope::Project,
+            (None, _) => Scope::User,
+        };
+        let mut plugin = Arc::unwrap_or_clone(self.standalone(scope)?);
+        // All of a package can be read, secrets included. So a project's folders go by the workspace's rules.
+        if let Some(folder) = folder.filter(|_| scope != Scope::Project) {
+            plugin.rights = Arc::new(Rights { package: real_path(folder), ..Rights::clone(&plugin.rights) });
+        }
+        Ok(Owner { plugin: Arc::new(plugin), origin })
+    }
+
+    /// What a body may refer to, under each agent's name for it.
+    pub(super) fn variables(&self, plugin: Option<&Plugin>, folder: Option<&Path>) -> Variables {
+        let paths = [
+            (&["SKILL_ROOT", "CLAUDE_SKILL_DIR"][..], folder),
+            (&["CLAUDE_PROJECT_DIR"], self.workspace()),
+            (&["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "MUSE_PLUGIN_ROOT"], plugin.map(|it| &*it.package.root)),
+            (
+                &["CLAUDE_PLUGIN_DATA", "PLUGIN_DATA", "MUSE_PLUGIN_DATA_DIR"],
+                plugin.and_then(|it| it.rights.data.as_deref()),
+            ),
+        ];
+        let mut variables = Variables::from([("CLAUDE_SESSION_ID".into(), self.id().into())]);
+        for (names, path) in paths {
+            variables.extend(names.iter().filter_map(|&name| Some((name.into(), path?.to_string_lossy().into()))));
+        }
+        // These are the options that are not sensitive.
+        let options = plugin.into_iter().flat_map(|plugin| plugin.variables.iter());
+        variables.extend(options.map(|(name, value)| (name.into(), value.into())));
+        variables
+    }
+}
+
+impl Owner {
+    /// Whether a part may run. The error says what the user can do about it.
+    pub fn check_approved(&self, part: &str) -> Result<(), String> {
+        if self.origin != Origin::Plugin || self.plugin.version.approves(part) {
+            return Ok(());
+        }
+        let command = format!("plugward plugin approve {} {}", self.plugin.name(), shell_word(part));
+        Err(format!("the user has not approved it; they can run `{command}`"))
+    }
+
+    /// Whether `allowed-tools` may skip the user's approval. Only what others wrote needs the power for it.
+    pub fn check_may_preapprove(&self, session: &Session, part: &str) -> Result<(), String> {
+        self.check_approved(part)?;
+        match (self.origin, session.grant_of(&self.plugin).check_power(Power::Allow)) {
+            (Origin::Plugin | Origin::Project, Err(refusal)) => Err(self.plugin.explain(&refusal)),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) fn serialize_name<S: Serializer>(plugin: &Option<Arc<Plugin>>, serializer: S) -> Result<S::Ok, S::Error> {
+    plugin.as_ref().map(|plugin| plugin.name()).serialize(serializer)
+}
