@@ -23,7 +23,7 @@ use crate::workspace::{self, real_path};
 use crate::{Digest, Runtime};
 
 /// How many sessions stay in memory. Any other is read back from its lease.
-const MAX_REMEMBERED: usize = 1000;
+const MAX_REMEMBERED: usize = 256;
 
 /// Who is asking. A daemon serves many callers, and nothing of its own may stand in for theirs.
 #[derive(Debug, Clone)]
@@ -131,7 +131,8 @@ impl Runtime {
         if !id.is_empty() {
             let mut sessions = self.0.sessions.0.lock();
             if sessions.len() >= MAX_REMEMBERED {
-                sessions.clear();
+                let oldest = sessions.values().map(|state| state.leased_at).min();
+                sessions.retain(|_, state| Some(state.leased_at) != oldest);
             }
             sessions.insert(id.to_owned(), state.clone());
         }
