@@ -238,7 +238,8 @@ fn agents_follow_their_precedence_and_a_plugins_keep_their_prefix() {
         user.agent(format!("{root}/agents/a.md"), "scout", &format!("model: {root}\ntools: Read, Agent(kit:scout)"));
         assert_eq!(user.json(&["agent", "show", "scout"])["model"], root);
     }
-    assert_eq!(user.names("agent"), ["scout", "kit:scout"]);
+    user.agent(".afk/agents/team/b.md", "scout", "");
+    assert_eq!(user.names("agent"), ["scout", "team:b", "kit:scout"]);
     assert_contains(user.ok(&["agent", "show", "scout"]), "only Read, Agent(kit:scout)");
 }
 
@@ -274,6 +275,8 @@ fn validation_gives_the_file_line_cause_and_fix() {
     assert_contains(&text, "`allowedTools` is taken to mean `allowed-tools`, so this can use only Grep");
     assert_contains(&text, "`$1` is the first argument");
 
+    user.skill(".agents/skills", "loose", "", "Body");
+    assert_eq!(user.json(&["plugin", "validate", ".agents/skills"])["skills"][0]["name"], "loose");
     assert_contains(user.fails(&["plugin", "validate", "--strict", path]), "is not valid");
     user.write(kit.join(".claude-plugin/plugin.json"), "{\n\"name\": \"kit\",}");
     let broken = user.run(&["plugin", "validate", path, "--json"]);

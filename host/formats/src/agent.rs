@@ -1,5 +1,6 @@
 //! Named agents: a system prompt, a model and limits on tools.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -56,9 +57,21 @@ pub struct Agent {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// The agents at `root`, which is a file or a folder, in order of path.
+/// The agents at `root`, which is a file or a folder, in order of path. Of two with one name, the
+/// second is named after its file.
 pub fn find_agents(root: &Path) -> Found<Agent> {
-    markdown::read_named(root, |path, name| Agent::parse(&markdown::read(path)?, path, name))
+    let read = |path: &Path, name: &str| Ok((Agent::parse(&markdown::read(path)?, path, name)?, name.to_owned()));
+    let mut names = HashSet::new();
+    let mut settle = |(mut agent, file_name): (Agent, String)| {
+        if !names.insert(agent.name.clone()) && names.insert(file_name.clone()) {
+            let message = format!("another agent is named `{}`, so this one loads as `{file_name}`", agent.name);
+            let path = agent.path.clone().unwrap_or_default();
+            agent.warnings.push(Diagnostic::warning(path, message).with_fix("rename one of them"));
+            agent.name = file_name;
+        }
+        agent
+    };
+    markdown::read_named(root, read).into_iter().map(|found| found.map(&mut settle)).collect()
 }
 
 impl Agent {

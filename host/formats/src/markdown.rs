@@ -12,8 +12,8 @@ use crate::dialect::Dialect;
 use crate::hook::{self, HookDefinition};
 use crate::{frontmatter, text};
 
-/// How far below its root a file is looked for. The deepest published skill is five folders down.
-const MAX_DEPTH: usize = 8;
+/// How far below its root a file is looked for. The deepest published one is nine folders down.
+const MAX_DEPTH: usize = 16;
 
 /// The most files and folders to look at in one walk, against a link to some huge tree.
 const MAX_ENTRIES: usize = 200_000;

@@ -9,7 +9,7 @@ use super::manifest::{AFK_SERVERS, Manifest, OneOrMany, inside};
 use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
 use crate::hook::{self, HookReader};
-use crate::{mcp, text};
+use crate::{mcp, skill, text};
 
 pub(super) fn discover(package: &mut Package, manifest: &Manifest) {
     let mut folder = Folder { root: &package.root, manifest, diagnostics: &mut package.diagnostics };
@@ -69,7 +69,7 @@ struct Folder<'a> {
 impl Folder<'_> {
     fn skills(&mut self) -> Vec<PathBuf> {
         let paths = self.paths(&["skills"], OneOrMany::items(&self.manifest.skills));
-        if paths.is_empty() && self.root.join("SKILL.md").is_file() { vec![PathBuf::new()] } else { paths }
+        if paths.is_empty() && skill::file_in(self.root).is_some() { vec![PathBuf::new()] } else { paths }
     }
 
     /// The paths that the manifest gives, or else the usual folder.

@@ -144,16 +144,15 @@ impl Runtime {
     }
 }
 
-/// The folder that a manifest or a `SKILL.md` speaks for.
+/// The plugin's folder, given that or one of the files or folders at its top.
 fn root_of(path: &Path) -> PathBuf {
-    let is_manifest_folder = |folder: &&Path| {
-        folder
-            .file_name()
-            .is_some_and(|name| name.to_string_lossy().starts_with('.') && name.to_string_lossy().ends_with("-plugin"))
+    let is_within_plugin = |path: &&Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_manifest_folder = name.starts_with('.') && name.ends_with("-plugin");
+        path.is_file()
+            || is_manifest_folder
+            || (["agents", "commands", "skills"].contains(&&*name) && Package::read(path).is_err())
     };
-    let root = match path.parent().filter(|_| path.is_file()) {
-        Some(folder) => Some(folder).filter(is_manifest_folder).and_then(Path::parent).unwrap_or(folder),
-        None => path,
-    };
+    let root = path.ancestors().find(|path| !is_within_plugin(path)).unwrap_or(path);
     if root.as_os_str().is_empty() { ".".into() } else { root.to_owned() }
 }
