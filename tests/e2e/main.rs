@@ -3,9 +3,13 @@
 mod harness;
 
 mod activation;
+mod background_hooks;
+mod command_hooks;
 mod daemon;
 mod discovery;
 mod dispatch;
+mod hook_trial;
+mod http_hooks;
 mod install;
 mod published;
 mod review;
@@ -13,6 +17,7 @@ mod secrets;
 mod self_guard;
 mod skill_parts;
 mod skills;
+mod standalone_hooks;
 mod wasm_http;
 mod wasm_imports;
 mod wasm_limits;

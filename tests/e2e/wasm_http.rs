@@ -9,14 +9,15 @@ use serde_json::json;
 
 use crate::harness::{Ran, User, assert_contains};
 
-/// Redirects `/to/URL` and `/circle`, never ends `/endless`, and otherwise names the method and path.
-struct Server {
-    host: String,
+/// Redirects `/to/URL` and `/circle`, never ends `/endless`, denies at `/hook` with the request
+/// as its reason, and otherwise names the method and path.
+pub struct Server {
+    pub host: String,
     connections: Arc<AtomicUsize>,
 }
 
 impl Server {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let host = format!("localhost:{}", listener.local_addr().unwrap().port());
         let connections = Arc::new(AtomicUsize::new(0));
@@ -30,7 +31,7 @@ impl Server {
         Self { host, connections }
     }
 
-    fn connections(&self) -> usize {
+    pub fn connections(&self) -> usize {
         self.connections.load(Ordering::SeqCst)
     }
 }
@@ -49,6 +50,9 @@ fn answer(mut stream: &TcpStream) -> io::Result<()> {
     let location = path.strip_prefix("/to/").or((path == "/circle").then_some(path));
     match location {
         Some(location) => write!(stream, "HTTP/1.1 307 Moved\r\nconnection: close\r\nlocation: {location}\r\n\r\n"),
+        None if path == "/hook" => {
+            write!(stream, "HTTP/1.1 200 OK\r\n\r\n{}", json!({"decision": "block", "reason": format!("{head}{body}")}))
+        }
         None => write!(stream, "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{method} {path} {body}"),
     }?;
     if path == "/endless" {

@@ -15,6 +15,8 @@ pub enum Tier {
     Wasm,
     /// A child process, confined by the kernel.
     Process,
+    /// None of the plugin's code: plugward itself posts the event, calls a tool or asks a model.
+    Host,
 }
 
 impl std::fmt::Display for Tier {

@@ -9,6 +9,7 @@ use plugward_sandbox::wasm::{Allocation, Engine};
 
 use crate::audit::AuditLog;
 use crate::clients::OwnFiles;
+use crate::hooks::Slots;
 use crate::plugins::Entrypoints;
 use crate::policy::Policy;
 use crate::session::Sessions;
@@ -44,6 +45,7 @@ pub(crate) struct Shared {
     pub audit: AuditLog,
     pub entrypoints: Entrypoints,
     pub sessions: Sessions,
+    pub hook_slots: Slots,
     pub own_files: OnceLock<OwnFiles>,
     allocation: Allocation,
     engine: OnceLock<Result<Engine>>,
@@ -58,6 +60,7 @@ impl Runtime {
             audit: AuditLog::new(dirs.store.join("audit.db")),
             entrypoints: Entrypoints::default(),
             sessions: Sessions::default(),
+            hook_slots: Slots::default(),
             own_files: OnceLock::new(),
             engine: OnceLock::new(),
             snapshot: Mutex::default(),

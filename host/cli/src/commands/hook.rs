@@ -1,14 +1,19 @@
 //! `plugward hook`
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Subcommand;
 use plugward_formats::hook::{Client, read_event_bytes};
 use plugward_runtime::hooks::ListedHook;
 
-use super::Context;
-use crate::daemon::answer;
+use super::{Context, hook_trial};
+use crate::daemon::{Worker, answer};
+
+/// How long the sandbox gets to clear up after hooks that have ended, before any counts as still running.
+const TIDYING: Duration = Duration::from_millis(20);
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -20,17 +25,50 @@ pub enum Command {
     },
     /// List the hooks of enabled plugins
     List,
+    /// Run the event on standard input, and say what each hook did and why the others did not run
+    Explain {
+        /// Only this plugin's hooks, or only PLUGIN:HOOK
+        only: Option<String>,
+        /// The agent whose format the event is in
+        #[arg(long, default_value = "claude")]
+        client: Client,
+    },
+    /// Run saved events, and check the answers
+    Test {
+        /// Only this plugin's hooks, or only PLUGIN:HOOK
+        only: Option<String>,
+        /// A JSON file with an event or a list of them, each with an optional "expect"
+        #[arg(long, value_name = "FILE")]
+        fixture: PathBuf,
+    },
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<ExitCode> {
+pub async fn run(command: Command, context: &Context, worker: Option<Worker>) -> Result<ExitCode> {
     match command {
         Command::Run { client } => {
             let reply =
                 answer(&context.runtime, client, context.output.json, &read_event_bytes()?, context.caller.clone())
                     .await;
-            Ok(reply.print())
+            let code = reply.print();
+            finish_background(context, worker, reply.code).await;
+            Ok(code)
         }
         Command::List => list(context).map(|()| ExitCode::SUCCESS),
+        Command::Explain { only, client } => {
+            hook_trial::explain(context, client, only.as_deref()).await.map(|()| ExitCode::SUCCESS)
+        }
+        Command::Test { only, fixture } => hook_trial::test(context, &fixture, only.as_deref()).await,
+    }
+}
+
+/// Stays for the hooks that outlast the event, without keeping the agent waiting.
+async fn finish_background(context: &Context, worker: Option<Worker>, code: u8) {
+    if tokio::time::timeout(TIDYING, context.runtime.finish_background()).await.is_err() {
+        // Whoever waits for the command may read the log next.
+        _ = context.runtime.audit().flush();
+        // If that fails, the agent only waits longer.
+        _ = worker.map(|worker| worker.release(code));
+        context.runtime.finish_background().await;
     }
 }
 

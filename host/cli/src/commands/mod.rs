@@ -4,6 +4,7 @@ mod agent;
 mod audit;
 mod daemon;
 mod hook;
+mod hook_trial;
 mod plugin;
 mod skill;
 mod trust;
@@ -16,6 +17,7 @@ use plugward_formats::dirs::Dirs;
 use plugward_runtime::sandbox::wasm::Allocation;
 use plugward_runtime::{Caller, Config, Runtime, Session};
 
+use crate::daemon::Worker;
 use crate::output::Output;
 
 #[derive(Subcommand)]
@@ -23,7 +25,7 @@ pub enum Command {
     /// Install, review and manage plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
-    /// Run the hooks for an event, or list them
+    /// Run the hooks for an event, or list, explain or test them
     #[command(subcommand)]
     Hook(hook::Command),
     /// List, read and try skills and commands
@@ -64,20 +66,22 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     if is_long_lived {
         crate::daemon::detach();
     }
+    // Where no process can be made, the command itself waits for background hooks.
+    let worker = matches!(command, Command::Hook(hook::Command::Run { .. })).then(Worker::fork).and_then(Result::ok);
     let runtime = Runtime::new(Config { allocation, ..Config::new(Dirs::from_env()?) });
     let context = Context { runtime, caller: Caller::this_process(), output };
     let executor = executor.enable_all().build()?;
-    let result = executor.block_on(execute(command, &context));
+    let result = executor.block_on(execute(command, &context, worker));
     // A command has already answered, and must not fail for what it could not log.
     _ = context.runtime.audit().flush();
     executor.shutdown_background();
     result
 }
 
-async fn execute(command: Command, context: &Context) -> Result<ExitCode> {
+async fn execute(command: Command, context: &Context, worker: Option<Worker>) -> Result<ExitCode> {
     match command {
         Command::Plugin(command) => plugin::run(command, context).await?,
-        Command::Hook(command) => return hook::run(command, context).await,
+        Command::Hook(command) => return hook::run(command, context, worker).await,
         Command::Skill(command) => skill::run(command, context).await?,
         Command::Agent(command) => agent::run(command, context).await?,
         Command::Trust(args) => trust::run(&args, context)?,

@@ -2,6 +2,7 @@
 
 mod process;
 mod server;
+mod worker;
 
 use plugward_formats::daemon::Reply;
 use plugward_formats::hook::Client;
@@ -9,6 +10,7 @@ use plugward_runtime::{Caller, Runtime};
 
 pub use process::{Running, detach, running};
 pub use server::serve;
+pub use worker::Worker;
 
 /// Answers one event. The daemon and `plugward hook run` both come here.
 pub async fn answer(runtime: &Runtime, client: Client, json: bool, event: &[u8], caller: Caller) -> Reply {

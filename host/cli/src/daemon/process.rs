@@ -8,11 +8,15 @@ use anyhow::Result;
 use plugward_formats::dirs::Dirs;
 use rustix::process::{Pid, Signal, kill_process};
 
-/// Leaves the agent's process group, and closes what the agent left open: one of its pipes, held
-/// here, would keep it waiting. Call it first, before this process opens anything.
-#[expect(unsafe_code, reason = "no safe API closes a descriptor that nothing owns")]
+/// Leaves the agent's process group and its open files. Call it first, before this process opens anything.
 pub fn detach() {
     _ = rustix::process::setsid();
+    close_inherited();
+}
+
+/// Closes what the agent left open: one of its pipes, held here, would keep it waiting.
+#[expect(unsafe_code, reason = "no safe API closes a descriptor that nothing owns")]
+pub(super) fn close_inherited() {
     let listed = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let inherited: Vec<i32> =
         listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&fd| fd > 2).collect();

@@ -25,7 +25,7 @@ impl std::fmt::Display for Decision {
 }
 
 /// What one hook said.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Answer {
     /// What should happen to the action.
     pub decision: Decision,
@@ -37,6 +37,8 @@ pub struct Answer {
     pub message: Option<String>,
     /// A replacement for the tool's input.
     pub updated_input: Option<Box<RawValue>>,
+    /// A replacement for the tool's result, as the model sees it.
+    pub updated_output: Option<Box<RawValue>>,
     /// End the agent's turn, with this reason.
     pub stop: Option<String>,
 }
@@ -65,6 +67,9 @@ pub struct Verdict {
     pub stop_reason: Option<String>,
     /// The tool's input after every rewrite, if there was one.
     pub updated_input: Option<Box<RawValue>>,
+    /// The last replacement for the tool's result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated_output: Option<Box<RawValue>>,
 }
 
 impl Verdict {
@@ -86,6 +91,7 @@ impl Verdict {
         if self.decision == Decision::Deny {
             self.updated_input = None;
         }
+        self.updated_output = answer.updated_output.or(self.updated_output.take());
         self.stop |= answer.stop.is_some();
         add_line(&mut self.stop_reason, answer.stop);
         self.context.extend(answer.context.filter(|text| !text.is_empty()));

@@ -47,6 +47,8 @@ struct Specific<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     updated_input: Option<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    updated_tool_output: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     decision: Option<PermissionAnswer<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     additional_context: Option<String>,
@@ -56,6 +58,7 @@ impl Specific<'_> {
     fn says_nothing(&self) -> bool {
         self.permission_decision.is_none()
             && self.updated_input.is_none()
+            && self.updated_tool_output.is_none()
             && self.decision.is_none()
             && self.additional_context.is_none()
     }
@@ -84,6 +87,7 @@ pub(super) fn render(event: &Event, verdict: &Verdict) -> String {
         ..Output::default()
     };
     let specific = &mut output.hook_specific_output;
+    specific.updated_tool_output = verdict.updated_output.as_deref();
     let mut context = joined(&verdict.context);
     if TAKE_CONTEXT.contains(&event.name.as_str()) {
         specific.additional_context = context.take();

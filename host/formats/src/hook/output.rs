@@ -1,19 +1,20 @@
 //! What a command's exit code and output mean.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::event::text;
-use super::{Answer, Decision, Event, HookDefinition};
+use super::{Answer, Decision, Event, HookDefinition, Timing};
 use crate::dialect::Dialect;
 
 /// The exit code by which a hook denies.
 const DENIED: i32 = 2;
 
-/// The most characters of a failed hook's output that are quoted.
-const MAX_QUOTED: usize = 400;
+/// The most bytes of a failed hook's output that are quoted.
+const MAX_QUOTED_BYTES: usize = 400;
+
+/// An announcement is one short line, so only this much of a growing output is searched for it.
+const MAX_ANNOUNCEMENT_BYTES: usize = 1024;
 
 /// Here plain output is context for the model.
 const TAKE_PLAIN_CONTEXT: [&str; 3] = ["SessionStart", "UserPromptExpansion", "UserPromptSubmit"];
@@ -30,28 +31,20 @@ const CANNOT_BE_DENIED: [&str; 9] = [
 #[error("{0}")]
 pub struct NoVerdict(pub String);
 
-/// A first line of `{"async": true}`, by which a running hook says not to wait for it.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-pub struct Announcement {
-    r#async: bool,
-    #[serde(rename = "asyncTimeout")]
-    timeout_ms: Option<u64>,
+/// Whether `stdout` starts with `{"async": true}`, by which a running hook says not to wait for it.
+pub fn announces_async(stdout: &[u8]) -> bool {
+    after_announcement(stdout).is_some()
 }
 
-impl Announcement {
-    /// Splits the announcement, if there is one, from the rest of the output.
-    pub fn split(stdout: &[u8]) -> (Option<Self>, &[u8]) {
-        let mut values = serde_json::Deserializer::from_slice(stdout).into_iter::<Self>();
-        match values.next() {
-            Some(Ok(announcement)) if announcement.r#async => (Some(announcement), &stdout[values.byte_offset()..]),
-            _ => (None, stdout),
-        }
+fn after_announcement(stdout: &[u8]) -> Option<&[u8]> {
+    #[derive(Deserialize)]
+    struct Announcement {
+        r#async: bool,
     }
 
-    /// How much longer it says that it needs.
-    pub fn timeout(self) -> Option<Duration> {
-        self.timeout_ms.map(Duration::from_millis)
-    }
+    let start = &stdout[..stdout.len().min(MAX_ANNOUNCEMENT_BYTES)];
+    let mut values = serde_json::Deserializer::from_slice(start).into_iter::<Announcement>();
+    values.next()?.ok()?.r#async.then(|| &stdout[values.byte_offset()..])
 }
 
 /// Texts stay raw, so that an odd one cannot cost the decision beside it.
@@ -75,6 +68,8 @@ struct Specific<'a> {
     permission_decision: Option<String>,
     permission_decision_reason: Option<&'a RawValue>,
     updated_input: Option<&'a RawValue>,
+    #[serde(alias = "updatedMCPToolOutput")]
+    updated_tool_output: Option<&'a RawValue>,
     decision: Option<PermissionAnswer<'a>>,
 }
 
@@ -91,13 +86,13 @@ struct PermissionAnswer<'a> {
 impl HookDefinition {
     /// The answer in a finished command's exit code and output. An HTTP body counts as the output of exit code 0.
     pub fn read_output(&self, event: &Event, code: i32, stdout: &[u8], stderr: &[u8]) -> Result<Answer, NoVerdict> {
-        let stdout = String::from_utf8_lossy(Announcement::split(stdout).1);
+        let stdout = String::from_utf8_lossy(after_announcement(stdout).unwrap_or(stdout));
         let stdout = stdout.trim_start_matches('\u{feff}').trim();
         let stderr = String::from_utf8_lossy(stderr);
         let stderr = stderr.trim();
         let json = stdout.starts_with('{').then(|| read_json(event, stdout));
         let mut answer = match (code, json) {
-            (DENIED, json) => {
+            (DENIED, json) if !is_missing_script(stderr) => {
                 let said = json.and_then(Result::ok).unwrap_or_default();
                 let reason = said.reason.clone().filter(|_| said.decision == Decision::Deny);
                 let reason = reason.or_else(|| (!stderr.is_empty()).then(|| stderr.to_owned()));
@@ -106,11 +101,12 @@ impl HookDefinition {
             (0, Some(json)) => json?,
             (0, None) => self.read_plain(event, stdout)?,
             (_, Some(Ok(said))) if self.counts_despite_failure(&said) => said,
-            _ if stderr.is_empty() => return Err(NoVerdict(format!("it exited with code {code}"))),
-            _ => return Err(NoVerdict(format!("it exited with code {code}: {}", last_words(stderr)))),
+            _ if stderr.is_empty() => return Err(NoVerdict(format!("exit code {code}"))),
+            _ => return Err(NoVerdict(format!("exit code {code}: {}", gist(stderr)))),
         };
-        let afk_can_deny = self.dialect == Dialect::Afk && event.name == "SessionStart";
-        if answer.decision == Decision::Deny && CANNOT_BE_DENIED.contains(&event.name.as_str()) && !afk_can_deny {
+        let can_always_deny = matches!(self.timing, Timing::Rewake { .. })
+            || (self.dialect == Dialect::Afk && event.name == "SessionStart");
+        if answer.decision == Decision::Deny && CANNOT_BE_DENIED.contains(&event.name.as_str()) && !can_always_deny {
             answer.decision = Decision::Pass;
             answer.message = answer.message.or(answer.reason.take());
         }
@@ -124,7 +120,7 @@ impl HookDefinition {
             Ok(Answer { context: (self.dialect != Dialect::Afk).then(|| stdout.to_owned()), ..Answer::default() })
         } else if event.is_gating() {
             // It may be a denial behind a stray log line.
-            Err(NoVerdict(format!("its output is not a JSON object: {}", last_words(stdout))))
+            Err(NoVerdict(format!("its output is not a JSON object: {}", gist(stdout))))
         } else {
             Ok(Answer::default())
         }
@@ -166,6 +162,7 @@ fn read_json(event: &Event, stdout: &str) -> Result<Answer, NoVerdict> {
         }
         answer.updated_input = Some(input.to_owned());
     }
+    answer.updated_output = specific.updated_tool_output.filter(|_| event.name == "PostToolUse").map(ToOwned::to_owned);
     if output.r#continue == Some(false) || (permission.interrupt && answer.decision == Decision::Deny) {
         let why = text(output.stop_reason);
         // Some agents take this to block the action and others to end the turn, so it does both.
@@ -184,13 +181,24 @@ fn read_decision(word: &str) -> Result<Decision, NoVerdict> {
         // Only Claude Code can put a call off until later. Asking also keeps it from running now.
         "ask" | "defer" => Ok(Decision::Ask),
         "block" | "deny" => Ok(Decision::Deny),
-        _ => Err(NoVerdict(format!("`{}` is not a decision; it must be allow, ask, deny or block", last_words(word)))),
+        _ => Err(NoVerdict(format!("`{}` is not a decision; it must be allow, ask, deny or block", gist(word)))),
     }
 }
 
-/// The end of some output, where a program says what went wrong.
-fn last_words(output: &str) -> &str {
-    output.char_indices().nth_back(MAX_QUOTED).map_or(output, |(start, _)| &output[start..])
+/// The line of some output that most likely says what went wrong.
+fn gist(output: &str) -> &str {
+    let line =
+        output.lines().rfind(|line| line.contains("Error:")).or(output.lines().last()).unwrap_or_default().trim();
+    &line[..line.floor_char_boundary(MAX_QUOTED_BYTES)]
+}
+
+/// Python and dash report a missing script by the very code that means a denial. Only the start of
+/// the message counts, as the rest of a real denial may quote the command that it denies.
+fn is_missing_script(stderr: &str) -> bool {
+    stderr.split_once(": ").is_some_and(|(program, complaint)| match program.rsplit('/').next() {
+        Some("sh" | "dash") => complaint.starts_with("0: cannot open "),
+        name => name.is_some_and(|name| name.starts_with("python")) && complaint.starts_with("can't open file "),
+    })
 }
 
 #[cfg(test)]
@@ -262,7 +270,7 @@ mod tests {
     #[test]
     fn an_announcement_is_not_part_of_the_answer() {
         let stdout = "{\"async\": true, \"asyncTimeout\": 5}\n{\"systemMessage\": \"done\"}";
-        assert_eq!(Announcement::split(stdout.as_bytes()).0.unwrap().timeout(), Some(Duration::from_millis(5)));
+        assert!(announces_async(stdout.as_bytes()) && !announces_async(br#"{"async": false}"#));
         assert_eq!(read("SessionStart", 0, stdout).unwrap().message.as_deref(), Some("done"));
     }
 }

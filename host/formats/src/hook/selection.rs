@@ -1,7 +1,6 @@
 //! Whether a declared hook hears an event, and in what words. Nothing here starts a process.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::path::Path;
 
 use super::{Event, HookDefinition, afk, codex, compound};
@@ -17,16 +16,6 @@ pub enum Mismatch {
     Matcher,
     /// Its `if` does not hold.
     Condition,
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Event => "it is for another event",
-            Self::Matcher => "its matcher does not match",
-            Self::Condition => "its `if` does not hold",
-        })
-    }
 }
 
 impl HookDefinition {
@@ -50,6 +39,11 @@ impl HookDefinition {
         let holds = serde_json::from_str(call.input.get())
             .map_or(true, |input| rule.may_match(&Use { tool: &call.name, input: &input, cwd, home }));
         if holds { Ok(()) } else { Err(Mismatch::Condition) }
+    }
+
+    /// A tool's name in this hook's dialect.
+    pub fn tool_name<'a>(&self, name: &'a str) -> &'a str {
+        if self.dialect == Dialect::Afk { afk::tool_name(name) } else { name }
     }
 
     /// The event as this hook's dialect words it.

@@ -12,6 +12,7 @@ use tokio::time::timeout_at;
 
 use super::{Dispatch, Hook, component};
 use crate::audit::{Action, Entry};
+use crate::plugins::Scope;
 use crate::session::View;
 use crate::{Caller, Runtime, Session};
 
@@ -37,17 +38,19 @@ impl Session {
             Ok(view) => {
                 let news = view.notices.iter().filter(|notice| self.claim_notice(&notice.topic));
                 news.for_each(|notice| dispatch.tell_user(&notice.text));
-                if view.snapshot.settings.enable_plugin_hooks != Some(false) {
-                    for broken in &view.broken {
-                        self.fail_closed(
-                            &mut dispatch,
-                            &event,
-                            &format!("{} cannot run: {}", broken.record.name, broken.cause),
-                        );
-                    }
-                    let hooks = self.matching_hooks(&view, &event, deadline, &mut dispatch).await;
-                    self.run_hooks(&hooks, event.clone(), deadline, &mut dispatch).await;
+                for broken in view.broken.iter().filter(|broken| may_hook(&view, &broken.record.name)) {
+                    self.fail_closed(
+                        &mut dispatch,
+                        &event,
+                        &format!("{} cannot run: {}", broken.record.name, broken.cause),
+                    );
                 }
+                if !self.scoped_hooks.is_empty() || view.plugins.iter().any(|plugin| !plugin.package.hooks.is_empty()) {
+                    self.add_late_answers(&view, &event, &mut dispatch);
+                }
+                let mut hooks = self.matching_hooks(&view, &event, deadline, &mut dispatch).await;
+                hooks.retain(|hook| self.includes(hook.plugin.name(), &hook.id));
+                self.run_hooks(&hooks, event.clone(), deadline, &mut dispatch).await;
             }
             Err(error) => {
                 let fix = "mend or restore that file, or delete it and install your plugins again";
@@ -73,8 +76,8 @@ impl Session {
     ) -> Vec<Hook> {
         let mut listening = Vec::new();
         let scoped = self.scoped_plugins(view, event);
-        let plugins = view.plugins.iter().chain(&scoped);
-        for (plugin, main) in plugins.filter_map(|plugin| Some((plugin, plugin.main.as_ref()?))) {
+        let plugins = view.plugins.iter().chain(&scoped).filter(|plugin| may_hook(view, plugin.name()));
+        for (plugin, main) in plugins.clone().filter_map(|plugin| Some((plugin, plugin.main.as_ref()?))) {
             match main.may_hear(event).then(|| self.grant_of(plugin).check_event(&event.name)) {
                 Some(Ok(())) => listening.push((plugin, main)),
                 Some(Err(refusal)) if main.declared_are_current => self.report_refusals(dispatch, plugin, &[refusal]),
@@ -89,6 +92,7 @@ impl Session {
             let late = |_| Err(Failure::Unavailable("it was still activating at the event's deadline".into()));
             component::add_matching(&mut hooks, plugin, main, activation.unwrap_or_else(late), event);
         }
+        plugins.for_each(|plugin| self.add_declared(&mut hooks, plugin, &view.snapshot.settings, event));
         hooks
     }
 
@@ -134,6 +138,11 @@ impl Session {
             dispatch.tell_user(cause);
         }
     }
+}
+
+/// `enablePluginHooks: false` spares the hooks in settings files.
+pub(super) fn may_hook(view: &View, plugin: &str) -> bool {
+    view.snapshot.settings.enable_plugin_hooks != Some(false) || Scope::ALL.iter().any(|it| it.plugin_name() == plugin)
 }
 
 impl Dispatch {

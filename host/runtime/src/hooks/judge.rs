@@ -6,7 +6,7 @@ use plugward_formats::text::printable_lines;
 use plugward_sandbox::Failure;
 use plugward_sandbox::grant::Refusal;
 
-use super::{Dispatch, Hook, HookReport, Outcome, Run};
+use super::{Dispatch, Ending, Hook, HookReport, Outcome, Run};
 use crate::audit::{Action, Entry};
 use crate::plugins::Plugin;
 use crate::policy::Tier;
@@ -18,26 +18,32 @@ const MAX_REFUSALS_SHOWN: usize = 3;
 impl Session {
     /// Records the run in `dispatch` and the audit log, and returns its answer.
     pub(super) fn judge(&self, hook: &Hook, event: &Event, run: Run, dispatch: &mut Dispatch) -> Answer {
-        let Run { result, mut refusals, log, micros } = run;
-        let (answer, outcome, cause) = match result {
-            Ok(answer) => {
+        let Run { ending, mut refusals, log, micros } = run;
+        let mut failed = |outcome, cause: String, always_denies: bool| {
+            let answer = self.without_verdict(hook, event, outcome, &cause, always_denies, dispatch);
+            (answer, outcome, Some(cause))
+        };
+        let (answer, outcome, cause) = match ending {
+            Ending::Answered(answer) => {
                 let answer = self.within_powers(&hook.plugin, event, answer, &mut refusals);
                 let outcome = Outcome::Answered(answer.decision);
                 (answer, outcome, None)
             }
-            Err(failure) => {
-                let outcome = match failure {
-                    Failure::Returned(_) | Failure::Crashed(_) | Failure::NotActivated(_) => Outcome::NoVerdict,
-                    Failure::TimedOut(_) => Outcome::Timeout,
-                    Failure::Unavailable(_) => Outcome::NotRun,
-                };
-                let cause = failure.to_string();
-                (self.without_verdict(hook, event, outcome, &cause, dispatch), outcome, Some(cause))
+            Ending::Failed(failure @ Failure::Unavailable(_)) => failed(Outcome::NotRun, failure.to_string(), true),
+            Ending::Failed(failure @ Failure::TimedOut(_)) => {
+                failed(Outcome::Timeout, failure.to_string(), hook.tier == Tier::Wasm)
             }
+            Ending::Failed(failure) => failed(Outcome::NoVerdict, failure.to_string(), false),
+            Ending::Declined(reason) => failed(Outcome::NotRun, format!("was not run: {reason}"), false),
+            Ending::Detached => (Answer::default(), Outcome::Background, None),
         };
         self.report_refusals(dispatch, &hook.plugin, &refusals);
-        let (plugin, id) = (hook.plugin.name().to_owned(), hook.id.clone());
-        dispatch.hooks.push(HookReport { plugin, id, tier: hook.tier, outcome, micros, cause, refusals, log });
+        if hook.tier == Tier::Process {
+            self.report_withheld_variables(dispatch, &hook.plugin);
+        }
+        let (plugin, id, tier) = (hook.plugin.name().to_owned(), hook.id.clone(), hook.tier);
+        let kept = (self.trial.is_some() && cause.is_none()).then(|| Box::new(answer.clone()));
+        dispatch.hooks.push(HookReport { plugin, id, tier, outcome, micros, answer: kept, cause, refusals, log });
         answer
     }
 
@@ -60,6 +66,12 @@ impl Session {
         if answer.decision == Decision::Allow && !may(Power::Allow) {
             answer.decision = Decision::Pass;
         }
+        if answer.updated_output.is_some()
+            && let Err(refusal) = self.grant_of(plugin).check_power(Power::Rewrite)
+        {
+            refusals.push(refusal);
+            answer.updated_output = None;
+        }
         if answer.stop.is_some() && event.is_gating() && answer.decision != Decision::Deny {
             (answer.decision, answer.reason) = (Decision::Deny, answer.stop.clone());
         }
@@ -75,15 +87,14 @@ impl Session {
         event: &Event,
         outcome: Outcome,
         cause: &str,
+        always_denies: bool,
         dispatch: &mut Dispatch,
     ) -> Answer {
         let (plugin, name) = (&hook.plugin, hook.plugin.name());
         // The rest is a stack trace, which the report has.
         let cause = cause.lines().next().unwrap_or_default();
         self.audit(plugin, Action::NoVerdict { hook: hook.id.clone(), outcome });
-        let fails_closed =
-            hook.is_guard || outcome == Outcome::NotRun || outcome == Outcome::Timeout && hook.tier == Tier::Wasm;
-        if fails_closed && event.is_gating() {
+        if (hook.is_guard || always_denies) && event.is_gating() {
             let fix = format!("the user can mend the plugin, or run `plugward plugin disable {name}`");
             return Answer::deny(format!(
                 "plugward: denied, as {name} gave no verdict: it {}; {fix}",
@@ -106,6 +117,19 @@ impl Session {
         if self.claim_notice(&format!("{} was refused under {rights}", plugin.id)) {
             for refusal in refusals.iter().take(MAX_REFUSALS_SHOWN) {
                 dispatch.tell_user(&plugin.explain(refusal));
+            }
+        }
+    }
+
+    /// A process cannot be seen to ask for a variable, so this goes by what its scripts were found to read.
+    fn report_withheld_variables(&self, dispatch: &mut Dispatch, plugin: &Plugin) {
+        let grant = self.grant_of(plugin);
+        let set = plugin.version.variables_read.iter().filter(|name| self.environment.get(name).is_some());
+        let withheld: Vec<Refusal> = set.filter_map(|name| grant.check_env(name).err()).collect();
+        if !withheld.is_empty() && self.claim_notice(&format!("{} lacks {withheld:?}", plugin.id)) {
+            for refusal in withheld {
+                dispatch.tell_user(&plugin.explain(&refusal));
+                self.audit(plugin, Action::Refused(refusal));
             }
         }
     }

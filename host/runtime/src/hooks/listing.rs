@@ -1,9 +1,10 @@
 //! The hooks that apply to a session, listed without running anything.
 
 use anyhow::Result;
+use plugward_formats::hook::Matcher;
 use serde::Serialize;
 
-use super::component;
+use super::{component, declared};
 use crate::Session;
 use crate::plugins::{MAIN, PartState, Plugin};
 use crate::policy::Tier;
@@ -30,8 +31,22 @@ pub struct ListedHook {
 impl Session {
     /// Every hook of every enabled plugin, whether or not it is approved.
     pub fn hooks(&self) -> Result<Vec<ListedHook>> {
-        Ok(self.view()?.plugins.iter().flat_map(|plugin| component_hooks(plugin)).collect())
+        let view = self.view()?;
+        Ok(view.plugins.iter().flat_map(|plugin| [component_hooks(plugin), declared_hooks(plugin)].concat()).collect())
     }
+}
+
+fn declared_hooks(plugin: &Plugin) -> Vec<ListedHook> {
+    let listed = plugin.package.hooks.iter().map(|hook| ListedHook {
+        plugin: plugin.name().to_owned(),
+        id: hook.id.clone(),
+        event: Some(hook.event.clone()),
+        matcher: (!matches!(hook.matcher, Matcher::All)).then(|| hook.matcher.to_string()),
+        tier: declared::tier(&hook.handler),
+        guard: declared::is_guard(hook),
+        state: plugin.version.parts.get(&hook.id).map_or(PartState::Waiting, |part| part.state),
+    });
+    listed.collect()
 }
 
 fn component_hooks(plugin: &Plugin) -> Vec<ListedHook> {

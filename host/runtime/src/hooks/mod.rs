@@ -1,10 +1,16 @@
 //! Hook dispatch: one event in, one verdict out.
 
+mod background;
+mod command;
 mod component;
+mod declared;
 mod dispatch;
+mod explain;
+mod http;
 mod judge;
 mod listing;
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -14,6 +20,9 @@ use plugward_sandbox::grant::Refusal;
 use plugward_sandbox::wasm::LogLine;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use background::Slots;
+pub(crate) use explain::Trial;
+pub use explain::{Explanation, Skipped};
 pub use listing::ListedHook;
 
 use crate::Session;
@@ -44,6 +53,9 @@ pub struct HookReport {
     pub outcome: Outcome,
     /// How long it took, queueing included.
     pub micros: u64,
+    /// What it said, after its powers were checked. Only an explanation keeps this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Box<Answer>>,
     /// Why it gave no verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
@@ -65,9 +77,17 @@ pub enum Outcome {
     Timeout,
     /// plugward could not run it.
     NotRun,
+    /// It goes on in the background, and what it says comes with a later event.
+    Background,
     /// It answered, and after its powers were checked the answer was this.
     #[serde(untagged)]
     Answered(Decision),
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// When to call one of a component's hooks.
@@ -108,13 +128,32 @@ enum Handler {
         activated: Arc<Activated>,
         index: usize,
     },
+    /// One of its package's `hooks`.
+    Declared {
+        index: usize,
+    },
     /// It is known beforehand that it cannot answer.
     Failed(Failure),
 }
 
+enum Ending {
+    Answered(Answer),
+    Failed(Failure),
+    /// plugward does not run it, for this reason. Unlike a fault, that denies only if it is a guard.
+    Declined(String),
+    /// It goes on in the background.
+    Detached,
+}
+
+impl From<Result<Answer, Failure>> for Ending {
+    fn from(result: Result<Answer, Failure>) -> Self {
+        result.map_or_else(Self::Failed, Self::Answered)
+    }
+}
+
 /// One run of a hook, before its powers are checked.
 struct Run {
-    result: Result<Answer, Failure>,
+    ending: Ending,
     refusals: Vec<Refusal>,
     log: Vec<LogLine>,
     micros: u64,
@@ -137,8 +176,17 @@ impl Hook {
                     activated.component.handle_hook(call, *index as u32, &activated.registration.shared, event).await;
                 (finished.result, finished.log)
             }
+            // Boxed, so that a component's call does not carry this larger future.
+            Handler::Declared { index } => {
+                return Box::pin(declared::Attempt::new(session, &self.plugin, *index, event).run(deadline)).await;
+            }
             Handler::Failed(failure) => (Err(failure.clone()), Vec::new()),
         };
-        Run { result, refusals: confinement.take_refusals(), log, micros: start.elapsed().as_micros() as u64 }
+        Run {
+            ending: result.into(),
+            refusals: confinement.take_refusals(),
+            log,
+            micros: start.elapsed().as_micros() as u64,
+        }
     }
 }

@@ -8,6 +8,7 @@ mod manage;
 mod review;
 mod standalone;
 mod suggestions;
+mod variables;
 
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub use inspection::{Inspection, OptionStatus, PartStatus, PermissionStatus, Sta
 pub use install::Progress;
 pub use review::Approval;
 pub(crate) use standalone::Scope;
+pub(crate) use variables::PATH_VARIABLES;
 
 use crate::Runtime;
 use crate::session::Visible;

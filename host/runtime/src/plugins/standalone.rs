@@ -10,6 +10,7 @@ use anyhow::Result;
 use plugward_formats::diagnostic::Diagnostic;
 use plugward_formats::dialect::Dialect;
 use plugward_formats::dirs;
+use plugward_formats::hook::Handler;
 use plugward_formats::package::Package;
 use plugward_formats::permission::{Kind, Permission};
 use plugward_formats::settings::Settings;
@@ -134,12 +135,12 @@ fn apply_afk_gates(package: &mut Package, files: &[(PathBuf, Dialect)], settings
 
 /// The existing files that the package's hooks start, each by its written and its real path.
 fn named_scripts(package: &Package, home: &Path, base: &Path) -> Vec<PathBuf> {
-    let locate = |written: String| match written.split_once('/')? {
-        ("~" | "$HOME" | "${HOME}", below) => Some(real_path(home).join(below)),
-        ("$CLAUDE_PROJECT_DIR" | "${CLAUDE_PROJECT_DIR}", below) => Some(base.join(below)),
-        _ => Some(base.join(&written)),
+    let locate = |written: String| match written.split_once('/') {
+        Some(("~" | "$HOME" | "${HOME}", below)) => real_path(home).join(below),
+        Some(("$CLAUDE_PROJECT_DIR" | "${CLAUDE_PROJECT_DIR}", below)) => base.join(below),
+        _ => base.join(&written),
     };
-    let named = package.hooks.iter().flat_map(|hook| hook.handlers()).filter_map(|handler| locate(handler.script()?));
+    let named = package.hooks.iter().flat_map(|hook| hook.handlers()).filter_map(Handler::script).map(locate);
     let mut scripts: Vec<_> = named.filter(|path| path.is_file()).flat_map(|path| [real_path(&path), path]).collect();
     scripts.sort();
     scripts.dedup();

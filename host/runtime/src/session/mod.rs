@@ -17,6 +17,7 @@ use plugward_sandbox::{Confinement, Environment};
 pub(crate) use view::{View, Visible};
 
 use crate::catalog::ScopedHooks;
+use crate::hooks::Trial;
 use crate::plugins::Plugin;
 use crate::store::Lease;
 use crate::workspace::{self, real_path};
@@ -52,6 +53,7 @@ pub struct Session {
     pub(crate) places: Arc<Places>,
     /// The hooks of the skills and agents that this handle has in use.
     pub(crate) scoped_hooks: Vec<ScopedHooks>,
+    pub(crate) trial: Option<Arc<Trial>>,
     state: Arc<State>,
 }
 
@@ -98,6 +100,7 @@ impl Runtime {
             environment: caller.environment.clone(),
             places,
             scoped_hooks: Vec::new(),
+            trial: None,
             state,
         }
     }

@@ -30,3 +30,21 @@ CREATE TABLE notices (
     topic TEXT NOT NULL,
     PRIMARY KEY (session, topic)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE late_answers (
+    id INTEGER PRIMARY KEY,
+    session TEXT NOT NULL REFERENCES leases ON DELETE CASCADE,
+    plugin TEXT NOT NULL,
+    hook TEXT NOT NULL,
+    context TEXT,
+    message TEXT,
+    wake TEXT
+) STRICT;
+CREATE INDEX late_answers_session ON late_answers (session);
+
+CREATE TABLE wakes (
+    session TEXT NOT NULL REFERENCES leases ON DELETE CASCADE,
+    hook TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (session, hook)
+) STRICT, WITHOUT ROWID;

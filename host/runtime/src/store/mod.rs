@@ -4,6 +4,7 @@
 //! crash at any moment leaves the old state or the new.
 
 mod digest;
+mod late_answers;
 mod leases;
 mod listing;
 mod packages;
@@ -19,6 +20,7 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, params};
 
 pub use digest::Digest;
+pub(crate) use late_answers::LateAnswer;
 pub(crate) use leases::Lease;
 pub(crate) use listing::Listing;
 pub(crate) use record::{DeclaredHook, DeclaredSkill, PartReview, Record, Registered, Version};

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::os::fd::OwnedFd;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use plugward_formats::text::printable;
@@ -9,6 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::task::TaskTracker;
 
 use super::{Command, Output, system};
 use crate::{Exceeded, Failure};
@@ -16,6 +18,14 @@ use crate::{Exceeded, Failure};
 /// How long output may trail the exit, as it does through `exec > >(tee log)`. Only a command that
 /// leaves a child holding its pipes waits this long.
 const TRAILING_OUTPUT: Duration = Duration::from_millis(100);
+
+static LINGERING: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
+
+/// Waits until the children that finished commands left behind have ended, or reached their deadlines.
+pub async fn leftovers_gone() {
+    LINGERING.close();
+    LINGERING.wait().await;
+}
 
 /// Tells how the main process ended. It is dropped once every descendant is gone too.
 pub(super) type Reporter = watch::Sender<Option<Result<i32, Failure>>>;
@@ -73,7 +83,7 @@ impl Child {
         let collected = tokio::time::timeout(timeout, self.collect(input, on_stdout)).await;
         let output = collected.unwrap_or(Err(Failure::TimedOut(timeout)));
         match started.checked_add(timeout) {
-            Some(deadline) if output.is_ok() => drop(tokio::spawn(self.linger(deadline))),
+            Some(deadline) if output.is_ok() => drop(LINGERING.spawn(self.linger(deadline))),
             _ => self.kill().await,
         }
         output

@@ -18,7 +18,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use child::Child;
+pub use child::{Child, leftovers_gone};
 use serde::Serialize;
 
 pub use crate::grant::{SYSTEM_ROOTS, TOOLCHAIN_ROOTS};

@@ -98,6 +98,7 @@ pub fn answer(answer: Answer) -> Result<model::Answer, &'static str> {
         context: answer.context.map(shortened),
         message: answer.message.map(shortened),
         updated_input: updated_input.transpose()?,
+        updated_output: None,
         stop: answer.stop.map(shortened),
     })
 }
