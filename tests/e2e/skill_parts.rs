@@ -136,6 +136,16 @@ fn a_components_skill_is_in_the_catalog_and_can_read_it() {
     assert_contains(user.fails(&["skill", "render", "probe:run"]), "no skill is named");
 }
 
+#[test]
+fn a_components_agent_is_in_the_registry_unless_its_tools_cannot_be_read() {
+    let user = User::new();
+    user.install_probe("probe", &["agent_tools=Agent(scout)"]);
+    assert_eq!(user.json(&["agent", "show", "probe:helper"])["tools"]["only"], json!(["Agent(scout)"]));
+    user.ok(&["plugin", "config", "probe", "agent_tools=Agent(scout"]);
+    user.fails(&["agent", "show", "probe:helper"]);
+    assert_contains(user.run(&["agent", "list"]).stderr, "its agent `helper` is refused");
+}
+
 #[tokio::test]
 async fn a_model_reads_a_skills_files_and_nothing_beside_them() {
     let user = User::new();

@@ -70,7 +70,7 @@ where
 pub(crate) fn read_named<T: Send>(root: &Path, read: impl Fn(&Path, &str) -> Result<T, Diagnostic> + Sync) -> Found<T> {
     let is_definition = |name: &str| {
         let name = name.to_ascii_lowercase();
-        name.ends_with(".md") && name != "readme.md" && !name.starts_with(['.', '_'])
+        name.ends_with(".md") && name != "readme.md" && !name.starts_with('.')
     };
     read_each(&walk(root, root, is_definition), |found| {
         [found.clone().and_then(|path| {

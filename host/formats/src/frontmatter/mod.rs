@@ -47,8 +47,8 @@ pub(crate) fn has_whole_header(start: &str) -> bool {
 impl<'a> Document<'a> {
     pub fn parse(text: &'a str, path: &'a Path) -> Result<Self, Diagnostic> {
         let Some(found) = split::header(text) else {
-            return match split::stray_tool_key(text) {
-                Some(line) => Err(Diagnostic::error(path, "this limit on tools is outside the frontmatter")
+            return match split::stray_field(text) {
+                Some(line) => Err(Diagnostic::error(path, "this field is outside the frontmatter")
                     .at_line(line)
                     .with_fix("start the file with a line of `---`, and put another after the last field")),
                 None => Ok(Self { path, header: None, body: text, before_body: "", fields: Vec::new() }),

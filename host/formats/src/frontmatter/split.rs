@@ -36,6 +36,9 @@ pub(super) struct Unclosed;
 pub(super) fn header(text: &str) -> Option<Result<(Range<usize>, usize), Unclosed>> {
     let is_rule = |line: &str| line.starts_with("---") && line.trim_end().bytes().all(|byte| byte == b'-');
     let rest = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    // Generators and licence checkers put a comment first.
+    let rest =
+        rest.strip_prefix("<!--").and_then(|rest| rest.split_once("-->")).map_or(rest, |(_, rest)| rest.trim_start());
     let mut lines = rest.split_inclusive('\n');
     let start = text.len() - rest.len() + lines.next().filter(|line| is_rule(line))?.len();
     let mut end = start;
@@ -48,10 +51,19 @@ pub(super) fn header(text: &str) -> Option<Result<(Range<usize>, usize), Unclose
     Some(Err(Unclosed))
 }
 
-/// The line of a limit on tools near the top of a file that has no header.
-pub(super) fn stray_tool_key(text: &str) -> Option<usize> {
-    let lines = text.lines().take(20).take_while(|line| !line.starts_with("```"));
-    lines.zip(1..).find_map(|(line, number)| TOOL_KEYS.contains(&key_and_value(line)?.0).then_some(number))
+/// The line of a field that was meant for a header, near the top of a file that has none.
+pub(super) fn stray_field(text: &str) -> Option<usize> {
+    // A fence on the first line wraps the whole file, as when it is pasted from a chat. A later one holds an example.
+    let lines = text.lines().zip(1..=20).take_while(|&(line, number)| number == 1 || !line.starts_with("```"));
+    let mut follows_rule = false;
+    for (line, number) in lines {
+        let key = key_and_value(line).map_or("", |(key, _)| key);
+        if TOOL_KEYS.contains(&key) || key == "disallowedTools" || (follows_rule && KNOWN_KEYS.contains(&key)) {
+            return Some(number);
+        }
+        follows_rule = line.trim() == "---";
+    }
+    None
 }
 
 pub(super) fn same_key(one: &str, other: &str) -> bool {
@@ -101,6 +113,8 @@ pub(super) fn fields(header: &str, first_line: usize) -> Result<Vec<Field<'_>>, 
     let (mut value_start, mut end) = (0, 0);
     // Whether the last field is plain text, and whether it has run on with no indentation.
     let (mut is_plain, mut runs_on) = (false, false);
+    // The fields with a further line that looks like a limit on tools, and that line.
+    let mut suspects = Vec::new();
     for (line, number) in header.split_inclusive('\n').zip(first_line..) {
         end += line.len();
         let is_indented = line.starts_with(char::is_whitespace);
@@ -114,18 +128,21 @@ pub(super) fn fields(header: &str, first_line: usize) -> Result<Vec<Field<'_>>, 
         });
         if let Some((key, value)) = start {
             if fields.len() == MAX_FIELDS {
-                return Err(yaml::Error::new(format!("it has more than {MAX_FIELDS} fields")));
+                return Err(too_many_fields());
             }
             value_start = end - value.len();
             let value = value.trim();
             is_plain = !value.is_empty() && !value.starts_with(['|', '>', '{', '#', '&']);
             runs_on = value.starts_with('"') && !value[1..].contains('"');
             fields.push(Field { key: key.into(), line: number, content: Content::Typed("") });
+        } else if line.starts_with('#') && !runs_on {
+            continue;
         } else if !line.trim().is_empty() && !line.trim_start().starts_with('#') {
-            if fields.is_empty() {
-                return whole(header, first_line);
-            }
+            let Some(last) = fields.len().checked_sub(1) else { return whole(header, first_line) };
             runs_on |= !is_indented && !line.starts_with(['-', ']', '}']);
+            if looks_like_tool_key(line) && suspects.last().is_none_or(|&(index, _)| index != last) {
+                suspects.push((last, number));
+            }
         }
         if let Some(field) = fields.last_mut() {
             field.content = Content::Typed(&header[value_start..end]);
@@ -138,17 +155,36 @@ pub(super) fn fields(header: &str, first_line: usize) -> Result<Vec<Field<'_>>, 
             read => return read,
         }
     }
-    Ok(fields)
+    match suspects.into_iter().find(|&(index, _)| fields[index].value().is_err()) {
+        Some((index, number)) => {
+            let message = format!("this limit on tools runs into `{}`; start its line with its key", fields[index].key);
+            Err(yaml::Error { line: number - first_line + 1, ..yaml::Error::new(message) })
+        }
+        None => Ok(fields),
+    }
+}
+
+/// Whether a line would give a limit on tools but for what surrounds its key.
+fn looks_like_tool_key(line: &str) -> bool {
+    let key = line.split_once(':').map_or("", |(key, _)| key.trim_matches(|c: char| !c.is_ascii_alphabetic()));
+    !key.contains(' ') && (key.ends_with("tools") || key.ends_with("Tools"))
 }
 
 /// Reads a header that only a YAML parser can cut up.
 fn whole(header: &str, first_line: usize) -> Result<Vec<Field<'static>>, yaml::Error> {
     let Value::Object(map) = yaml::parse(header)? else { return Err(yaml::Error::new("it has no `key: value` lines")) };
+    if map.len() > MAX_FIELDS {
+        return Err(too_many_fields());
+    }
     let field = |(key, value): (String, Value)| {
         let line = first_line + header.lines().position(|line| line.trim_start().starts_with(&key)).unwrap_or(0);
         Field { key: key.into(), line, content: Content::Parsed(value) }
     };
     Ok(map.into_iter().map(field).collect())
+}
+
+fn too_many_fields() -> yaml::Error {
+    yaml::Error::new(format!("it has more than {MAX_FIELDS} fields"))
 }
 
 fn key_and_value(line: &str) -> Option<(&str, &str)> {
@@ -163,7 +199,7 @@ impl Field<'_> {
         match &self.content {
             Content::Parsed(value) => Ok(value.clone()),
             Content::Typed(typed) => {
-                let mut map = yaml::parse(&format!("key: {typed}"))?;
+                let mut map = yaml::parse(&yaml::indented_with_spaces(format!("key: {typed}")))?;
                 match map.as_object().map(serde_json::Map::len) {
                     Some(1) => Ok(map["key"].take()),
                     _ => Err(yaml::Error::new("its further lines are not indented")),
@@ -204,6 +240,8 @@ impl Field<'_> {
                 Some(items.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?.join(", ").into())
             }
             Ok(Value::Object(_)) => None,
+            // Prose that follows a list would add the tools that it mentions.
+            Err(_) if self.text().contains('\n') => None,
             _ => Some(self.text()),
         }
     }

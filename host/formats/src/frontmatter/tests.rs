@@ -45,7 +45,7 @@ fn a_line_that_yaml_rejects_is_taken_as_typed_and_costs_no_other_field() {
 #[test]
 fn a_hint_keeps_its_brackets_and_quotes() {
     for hint in ["[city]", "[city] [day]", "[a] | --b", "{x}", r#""from" [to]"#] {
-        assert_eq!(text(&format!("argumentHint: {hint}"), "argument-hint"), hint);
+        assert_eq!(text(&format!("argumentHint: {hint}\n# comment"), "argument-hint"), hint);
     }
 }
 
@@ -69,6 +69,7 @@ fn a_limit_on_tools_is_found_however_it_is_typed() {
         "name: a\n  tools: Read",
         "name: a\n\ttools: Read",
         "tools:\n- Read",
+        "tools:\n\t- Read",
         "tools:\n  - Read # only",
         "tools: [\n  Read,\n]",
     ] {
@@ -85,8 +86,20 @@ fn an_unreadable_limit_on_tools_is_an_error() {
     {
         assert!(tools(header).unwrap_err().contains("`tools` cannot be read"), "{header}");
     }
-    let late = Document::parse("<!-- note -->\n---\ntools: Read\n---\n", Path::new("a.md"));
-    assert_eq!(late.err().unwrap().line, Some(3));
+    for header in ["skills:\n  - a\n  tools: Read", "name: a\n\u{200b}tools: Read", "name: a\n- tools: Read"] {
+        assert!(tools(header).unwrap_err().contains("this limit on tools runs into"), "{header}");
+    }
+    assert!(tools("tools: Read\nnever use Bash").is_err());
+}
+
+#[test]
+fn a_header_may_follow_a_comment_but_is_never_taken_for_the_body() {
+    let read = |before: &str| {
+        let text = format!("{before}\n---\nname: a\n---\n");
+        Document::parse(&text, Path::new("a.md")).map(|document| document.text("name")).map_err(|error| error.line)
+    };
+    assert_eq!(read("<!-- generated -->"), Ok(Some("a".into())));
+    assert_eq!([read("# Title"), read("```markdown")], [Err(Some(3)), Err(Some(3))]);
 }
 
 #[test]

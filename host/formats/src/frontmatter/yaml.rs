@@ -13,7 +13,7 @@ const MAX_NODES: usize = 20_000;
 pub(super) struct Error {
     pub message: String,
     /// Counted from 1, within the text that was parsed.
-    line: usize,
+    pub line: usize,
     pub is_past_limit: bool,
 }
 
@@ -43,6 +43,18 @@ pub(super) fn parse(text: &str) -> Result<Value, Error> {
         };
         Error { message, line: error.location().map_or(1, |location| location.line() as usize), is_past_limit }
     })
+}
+
+/// YAML forbids the tabs that some editors indent with.
+pub(super) fn indented_with_spaces(text: String) -> String {
+    if !text.contains("\n\t") {
+        return text;
+    }
+    let with_spaces = |line: &str| {
+        let rest = line.trim_start_matches('\t');
+        "  ".repeat(line.len() - rest.len()) + rest
+    };
+    text.split_inclusive('\n').map(with_spaces).collect()
 }
 
 /// Whether some value starts with `&name`.

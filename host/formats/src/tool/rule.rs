@@ -177,7 +177,9 @@ impl FromStr for ToolRule {
         let written = written.trim();
         let invalid = || InvalidRule(written.into());
         let (tool, specifier) = match written.split_once('(') {
-            Some((tool, rest)) => (tool.trim_end(), Some(rest.strip_suffix(')').ok_or_else(invalid)?.trim().into())),
+            Some((tool, rest)) => {
+                (tool.trim_end(), Some(rest.strip_suffix(')').ok_or_else(invalid)?.trim().replace('\u{a0}', " ")))
+            }
             None => (written, None),
         };
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-*./:@".contains(c);

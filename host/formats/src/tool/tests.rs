@@ -20,7 +20,7 @@ fn only(list: &str) -> ToolAccess {
 
 #[test]
 fn lists_are_read_however_they_are_separated() {
-    for written in ["Read Bash(git add:*) Agent(a, b)", r#"["Read", 'Bash (git add:*)',Agent(a, b),]"#] {
+    for written in ["Read Bash(git\u{a0}add:*) Agent(a, b)", r#"["Read", 'Bash (git add:*)',Agent(a, b),]"#] {
         assert_eq!(written.parse::<ToolList>().unwrap().to_string(), "Read, Bash(git add:*), Agent(a, b)");
     }
     for unreadable in ["Bash(git *", "[Read, Grep", "everything except Bash", "“Read”", "Bash: false", "-Bash"] {

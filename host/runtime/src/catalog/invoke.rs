@@ -52,6 +52,10 @@ pub struct Invocation {
     pub agent: Option<String>,
     /// The model to use.
     pub model: Option<String>,
+    /// How hard the model should think.
+    pub effort: Option<String>,
+    /// Whether a child may run while the conversation goes on.
+    pub background: Option<bool>,
     /// The limits on tools while it is in use.
     pub tools: ToolAccess,
     /// The calls that need no approval while it is in use.
@@ -115,7 +119,8 @@ impl Session {
             invocation.text += &format!("\n\nARGUMENTS: {}", arguments.whole);
         }
 
-        let Instructions { mode, agent, model, tools, preapproved, .. } = instructions;
+        let Instructions { mode, agent, model, effort, background, tools, preapproved, .. } = instructions;
+        (invocation.effort, invocation.background) = (effort, background);
         (invocation.mode, invocation.agent, invocation.model, invocation.tools) = (mode, agent, model, tools);
         match owner.check_may_preapprove(self, &entry.skill.part_id(skill::TOOLS)) {
             Ok(()) => invocation.preapproved = preapproved,

@@ -11,7 +11,7 @@ mod network;
 
 use std::time::Duration;
 
-use plugward_sdk::{Answer, Decision, Event, Level, Plugin, Result, json, log, option};
+use plugward_sdk::{Answer, Decision, Event, Level, Plugin, Result, json, log, option, subagents};
 
 plugward_sdk::export!(register);
 
@@ -44,6 +44,10 @@ fn register(plugin: &mut Plugin) -> Result<()> {
         hook.run(handler)
     }
 
+    if let Some(tools) = option::<String>("agent_tools")? {
+        let agent = subagents::Agent::new("helper", "Helps.", "Help.");
+        plugin.agent(subagents::Agent { tools: Some(vec![tools]), ..agent });
+    }
     plugin.skill("run", "Runs its arguments as a script.").run(report);
     let schema = json!({"type": "object", "properties": {"script": {"type": "string"}}, "required": ["script"]});
     plugin.tool_with_schema("run", "Runs a script.", &schema.to_string(), |Input { script }| report(&script));
