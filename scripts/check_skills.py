@@ -62,7 +62,9 @@ def check(plugward: Plugward, corpus: Path) -> Counter[str]:
         if root not in reports:
             reports[root] = plugward.json("plugin", "validate", "--strict", root)
         report, shown = reports[root], file.relative_to(corpus)
-        errors = [it["message"] for it in report["diagnostics"] if it["severity"] == "error" and it["path"] == str(file)]
+        errors = [
+            it["message"] for it in report["diagnostics"] if it["severity"] == "error" and it["path"] == str(file)
+        ]
         totals[kind] += 1
         if not any(it["path"] == str(file) for it in report[kind]):
             totals["not loaded"] += 1
