@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from skills_ref import validate  # type: ignore[import-not-found]
+from skills_ref import validate  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 KINDS = ("skills", "commands", "agents")
 MANIFESTS = (".claude-plugin/plugin.json", ".codex-plugin/plugin.json")

@@ -1,9 +1,12 @@
 //! What a skill can run: shell commands, scripts, hooks, `allowed-tools` and a component's code.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::time::{Duration, Instant};
 
 use plugward_formats::dirs::Dirs;
-use plugward_runtime::catalog::SkillTool;
+use plugward_formats::hook::{Decision, Event};
+use plugward_formats::template::Arguments;
+use plugward_runtime::catalog::{Invoker, SkillTool};
 use plugward_runtime::policy::Policy;
 use plugward_runtime::sandbox::wasm::Allocation;
 use plugward_runtime::{Caller, Config, Runtime, Session};
@@ -12,6 +15,9 @@ use serde_json::{Value, json};
 use crate::harness::{PLUGWARD, Ran, User, assert_contains, start};
 
 const OWN: &str = "../.agents/skills";
+
+const GUARD: &str = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks:\n        - type: command\n          \
+                     command: test -n \"$SKILL_ROOT\" && exit 2";
 
 /// A session of a program that embeds plugward, as this user.
 fn embed(user: &User, policy: Policy) -> Session {
@@ -23,6 +29,11 @@ fn embed(user: &User, policy: Policy) -> Session {
 
 async fn call(session: &Session, tool: SkillTool, input: Value) -> Result<String, String> {
     session.call_skill_tool(tool, &input).await.map_err(|error| format!("{error:#}"))
+}
+
+async fn decide_on_bash(user: &User, session: &Session) -> Decision {
+    let event = Event::parse(user.bash("ls").to_string()).unwrap();
+    session.dispatch(event.into(), Instant::now() + Duration::from_secs(60)).await.verdict.decision
 }
 
 #[test]
@@ -144,6 +155,31 @@ fn a_components_agent_is_in_the_registry_unless_its_tools_cannot_be_read() {
     user.ok(&["plugin", "config", "probe", "agent_tools=Agent(scout"]);
     user.fails(&["agent", "show", "probe:helper"]);
     assert_contains(user.run(&["agent", "list"]).stderr, "its agent `helper` is refused");
+}
+
+#[tokio::test]
+async fn hooks_in_a_header_hold_only_while_it_is_in_use_and_once_approved() {
+    let user = User::new();
+    let kit = user.empty_plugin("kit");
+    user.skill(kit.join("skills"), "careful", GUARD, "Body");
+    user.write("../.afk/agents/scout.md", format!("---\nname: scout\ndescription: d\n{GUARD}\n---\nLook."));
+    user.ok(&["plugin", "install", kit.to_str().unwrap()]);
+    let session = embed(&user, Policy::default());
+    let invoke = async || session.invoke_skill("careful", &Arguments::default(), Invoker::Model).await.unwrap();
+
+    let waiting = invoke().await;
+    assert_contains(&waiting.warnings[0], "skill:careful:hook:PreToolUse:1 does not run");
+    assert_eq!(decide_on_bash(&user, &session.with_hooks(&waiting.hooks)).await, Decision::Pass);
+    user.ok(&["plugin", "approve", "kit"]);
+    let in_use = session.with_hooks(&invoke().await.hooks);
+    assert_eq!(decide_on_bash(&user, &in_use).await, Decision::Deny);
+    assert_eq!(decide_on_bash(&user, &session).await, Decision::Pass);
+    user.ok(&["plugin", "disable", "kit"]);
+    assert_eq!(decide_on_bash(&user, &in_use).await, Decision::Pass);
+
+    let agents = session.agents(Vec::new()).await.unwrap();
+    let as_scout = session.with_hooks(&session.hooks_of(agents.get("scout").unwrap()).unwrap());
+    assert_eq!(decide_on_bash(&user, &as_scout).await, Decision::Deny);
 }
 
 #[tokio::test]

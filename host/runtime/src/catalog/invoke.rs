@@ -96,7 +96,6 @@ impl Session {
         let instructions = entry.instructions()?;
         let owner = self.owner(entry.origin, entry.plugin.as_ref(), entry.folder())?;
         let mut variables = self.variables(entry.plugin.as_deref(), entry.folder());
-        variables.insert("CLAUDE_EFFORT".into(), instructions.effort.clone().unwrap_or_else(|| "medium".into()));
         invocation.hooks = ScopedHooks::new(&owner, |problems| entry.skill.hook_definitions(&instructions, problems))?;
         invocation.warnings.append(&mut invocation.hooks.warnings);
 
@@ -114,6 +113,7 @@ impl Session {
         if let Some(folder) = entry.folder().filter(|_| entry.kind == SkillKind::Skill) {
             invocation.text = format!("Base directory for this skill: {}\n\n", folder.display());
         }
+        variables.insert("CLAUDE_EFFORT".into(), instructions.effort.clone().unwrap_or_else(|| "medium".into()));
         invocation.text += &template.render(arguments, &variables, &outputs);
         if !arguments.whole.is_empty() && !template.shows(arguments) {
             invocation.text += &format!("\n\nARGUMENTS: {}", arguments.whole);
@@ -187,7 +187,7 @@ impl Session {
             let line = template.command_line(command, arguments, variables);
             let timeout = deadline.saturating_duration_since(Instant::now());
             let mut refusals = Vec::new();
-            let output = self.run_part(owner, &part, &line, variables, timeout, &mut refusals).await;
+            let output = self.run_part(owner, &part, &line, timeout, &mut refusals).await;
             let output = output.map_err(|failure| anyhow!("`{}` {failure:#}", command.text))?;
             let text = super::excerpt(String::from_utf8_lossy(&output.stdout).trim_end(), MAX_OUTPUT);
             if output.code != 0 {
@@ -206,13 +206,11 @@ impl Session {
         owner: &Owner,
         part: &str,
         line: &[String],
-        variables: &Variables,
         timeout: Duration,
         refusals: &mut Vec<String>,
     ) -> Result<Output> {
         let (program, arguments) = line.split_first().context("has no program")?;
-        let confinement =
-            Confinement::new(self.grant_of(&owner.plugin), self.environment.clone(), variables.iter().collect());
+        let confinement = self.confinement(&owner.plugin);
         let cwd = self.folder().unwrap_or(&owner.plugin.rights.package);
         let mut command = Command::new(program, arguments, cwd, confinement.clone());
         command.unconfined = confinement.grant.check_unconfined(part).is_ok();

@@ -22,17 +22,18 @@ pub(super) struct Owner {
 }
 
 impl Session {
-    /// The owner of what lies in `folder`.
+    /// The owner of what lies in `folder`, with that folder among its variables.
     pub(super) fn owner(&self, origin: Origin, plugin: Option<&Arc<Plugin>>, folder: Option<&Path>) -> Result<Owner> {
-        let scope = match (plugin, origin) {
-            (Some(plugin), _) => return Ok(Owner { plugin: plugin.clone(), origin }),
-            (None, Origin::Managed) => Scope::Managed,
-            (None, Origin::Project) => Scope::Project,
-            (None, _) => Scope::User,
+        let scope = match origin {
+            Origin::Managed => Scope::Managed,
+            Origin::Project => Scope::Project,
+            _ => Scope::User,
         };
-        let mut plugin = Arc::unwrap_or_clone(self.standalone(scope)?);
+        let variables = self.variables(plugin.map(Arc::as_ref), folder).into_iter().collect();
+        let owner = plugin.cloned().map_or_else(|| self.standalone(scope), Ok)?;
+        let mut plugin = Plugin { variables, ..Arc::unwrap_or_clone(owner) };
         // All of a package can be read, secrets included. So a project's folders go by the workspace's rules.
-        if let Some(folder) = folder.filter(|_| scope != Scope::Project) {
+        if let Some(folder) = folder.filter(|_| matches!(origin, Origin::Managed | Origin::User)) {
             plugin.rights = Arc::new(Rights { package: real_path(folder), ..Rights::clone(&plugin.rights) });
         }
         Ok(Owner { plugin: Arc::new(plugin), origin })
@@ -40,22 +41,11 @@ impl Session {
 
     /// What a body may refer to, under each agent's name for it.
     pub(super) fn variables(&self, plugin: Option<&Plugin>, folder: Option<&Path>) -> Variables {
-        let paths = [
-            (&["SKILL_ROOT", "CLAUDE_SKILL_DIR"][..], folder),
-            (&["CLAUDE_PROJECT_DIR"], self.workspace()),
-            (&["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "MUSE_PLUGIN_ROOT"], plugin.map(|it| &*it.package.root)),
-            (
-                &["CLAUDE_PLUGIN_DATA", "PLUGIN_DATA", "MUSE_PLUGIN_DATA_DIR"],
-                plugin.and_then(|it| it.rights.data.as_deref()),
-            ),
-        ];
-        let mut variables = Variables::from([("CLAUDE_SESSION_ID".into(), self.id().into())]);
-        for (names, path) in paths {
-            variables.extend(names.iter().filter_map(|&name| Some((name.into(), path?.to_string_lossy().into()))));
-        }
-        // These are the options that are not sensitive.
-        let options = plugin.into_iter().flat_map(|plugin| plugin.variables.iter());
-        variables.extend(options.map(|(name, value)| (name.into(), value.into())));
+        let mut variables = plugin.map(|plugin| self.plugin_variables(plugin)).unwrap_or_default();
+        let paths =
+            [("SKILL_ROOT", folder), ("CLAUDE_SKILL_DIR", folder), ("CLAUDE_PROJECT_DIR", self.project_folder())];
+        variables.extend(paths.iter().filter_map(|&(name, path)| Some((name.into(), path?.to_string_lossy().into()))));
+        variables.insert("CLAUDE_SESSION_ID".into(), self.id().into());
         variables
     }
 }

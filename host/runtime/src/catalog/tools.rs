@@ -194,12 +194,11 @@ impl Session {
         let is_executable = rustix::fs::access(&file, rustix::fs::Access::EXEC_OK).is_ok();
         let interpreter =
             INTERPRETERS.iter().find(|(extension, _)| !is_executable && file.extension() == Some(extension.as_ref()));
-        let variables = self.variables(entry.plugin.as_deref(), entry.folder());
         let mut program: Vec<String> = interpreter.map(|(_, program)| (*program).into()).into_iter().collect();
         program.push(file.to_string_lossy().into());
         program.extend_from_slice(arguments);
         let mut refusals = Vec::new();
-        let output = self.run_part(&owner, &part, &program, &variables, timeout, &mut refusals).await;
+        let output = self.run_part(&owner, &part, &program, timeout, &mut refusals).await;
         let output = output.map_err(|failure| anyhow!("{script} {failure:#}"))?;
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|it| excerpt(&String::from_utf8_lossy(&it), USUAL_CHARS));

@@ -36,7 +36,7 @@ impl Session {
     }
 
     /// An agent that was started in a subfolder of the repository calls that folder its project.
-    fn project_folder(&self) -> Option<&Path> {
+    pub(crate) fn project_folder(&self) -> Option<&Path> {
         let (workspace, named) = (self.workspace()?, self.environment.get("CLAUDE_PROJECT_DIR").map(Path::new));
         named.filter(|named| named.starts_with(workspace)).or(Some(workspace))
     }
