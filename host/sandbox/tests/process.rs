@@ -128,11 +128,17 @@ async fn programs_in_the_workspace_and_behind_shims_run() {
     plugin.file("../.pyenv/shims/tool", "#!/usr/bin/env bash\nexec ~/.pyenv/versions/$(cat ~/.pyenv/version)/tool");
     plugin.file("../.pyenv/version", "3");
     plugin.file("../.pyenv/versions/3/tool", "#!/bin/sh\necho shimmed");
+    plugin.file("tools/nested", "#! tools/bash  -e \necho $0 $# ${-//[^e]}");
+    plugin.file("tools/bare", "echo bare");
+    plugin.file("tools/loop", "#!tools/loop");
+    fs::write(plugin.workspace.join("tools/plain"), "#!/bin/sh").unwrap();
     fs::copy("/bin/bash", plugin.workspace.join("tools/bash")).unwrap();
     plugin
         .check(&[
             ("cd tools; ./lint x", "['./lint', 'x']"),
-            ("tools/bash -c 'echo built'", "built"),
+            ("tools/bash -c 'basename \"$(readlink /proc/$$/exe)\"; exec /proc/self/exe -c :'", "bash"),
+            ("tools/nested $(seq 2000)", "tools/nested 2000 e"),
+            ("tools/bare; tools/loop 2>/dev/null || tools/plain 2>/dev/null || echo $?", "bare\n126"),
             ("tool", "shimmed"),
         ])
         .await;

@@ -10,7 +10,7 @@ use plugward_formats::permission::{Anchor, Kind, PathPattern, Right};
 
 use super::protected::protected_depth;
 use super::system::{DEVICES, KERNEL_FOLDERS, MACHINE_FACTS, SYSTEM_ROOTS, TOOLCHAIN_ROOTS};
-use super::{Cause, Grant, Refusal};
+use super::{Cause, Grant, Places, Refusal};
 
 /// What is done to a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -123,10 +123,18 @@ impl Grant {
             || self.places.has_programs && self.system_roots().any(|root| root.lies_in(path))
     }
 
-    /// The files and folders that may hold a program that the plugin is allowed to run.
+    /// The folders of programs that a process may run whatever its rights.
     pub fn program_roots(&self) -> impl Iterator<Item = PathBuf> {
         let system = SYSTEM_ROOTS.iter().map(Root::at);
-        system.chain(self.toolchains()).chain(self.granted_roots()).map(Root::to_path)
+        system.chain(self.toolchains()).chain(self.own_roots()).map(Root::to_path)
+    }
+
+    /// Whether all in one of the [`Self::program_roots`] may be read, as none of the user's folders is mixed in.
+    pub fn reads_all_of(&self, root: &Path) -> bool {
+        let Places { workspace, home, forbidden, .. } = &*self.places;
+        let holds_users = || workspace.iter().chain(home).chain(forbidden).any(|place| holds(root, place));
+        self.own_roots().any(|own| own.holds(root))
+            || self.check_path(root, Access::Read).is_ok() && self.is_system(root) && !holds_users()
     }
 
     /// Whether any process may read `path`. A workspace or home below `/usr` is still the user's.
@@ -166,9 +174,12 @@ impl Grant {
         SYSTEM_ROOTS.iter().chain(DEVICES).chain(MACHINE_FACTS).map(Root::at).chain(self.toolchains())
     }
 
+    fn own_roots(&self) -> impl Iterator<Item = Root<'_>> {
+        [&self.rights.package].into_iter().chain(&self.rights.data).map(Root::at)
+    }
+
     fn granted_roots(&self) -> impl Iterator<Item = Root<'_>> {
-        let own = [&self.rights.package].into_iter().chain(&self.rights.data).map(Root::at);
-        own.chain(self.rights.approved.iter().flat_map(|right| self.roots(right, Kind::Read)))
+        self.own_roots().chain(self.rights.approved.iter().flat_map(|right| self.roots(right, Kind::Read)))
     }
 
     /// The files and folders that `right` opens for `kind`. A right to write is a right to read.

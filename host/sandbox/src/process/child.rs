@@ -27,6 +27,9 @@ pub async fn leftovers_gone() {
     LINGERING.wait().await;
 }
 
+/// How long a kill is waited for. Only a file system that hangs makes one take this long.
+const TIME_TO_DIE: Duration = Duration::from_secs(5);
+
 /// Tells how the main process ended. It is dropped once every descendant is gone too.
 pub(super) type Reporter = watch::Sender<Option<Result<i32, Failure>>>;
 
@@ -68,7 +71,7 @@ impl Child {
     /// Kills the command and its descendants, and waits until they are gone.
     pub async fn kill(&mut self) {
         self.handle.kill();
-        self.all_gone().await;
+        _ = tokio::time::timeout(TIME_TO_DIE, self.all_gone()).await;
     }
 
     /// Writes `input`, and collects the output until the main process exits. `on_stdout` sees all of

@@ -9,7 +9,7 @@ use libc::*;
 use super::filter::Rule::{self, Allow, Ask, If, Return};
 use super::kernel::Reply;
 use super::request::{PathArg, Request};
-use super::{files, network, quirks, redirect, tree};
+use super::{files, network, programs, quirks, tree};
 
 /// Makes a call for the command, given its arguments.
 pub type Handler = fn(&Request<'_>, [u64; 6]) -> io::Result<Reply>;
@@ -59,8 +59,8 @@ const SUPERVISED: &[(c_long, Handler)] = &[
     (SYS_fchown, |r, a| files::set_owner(r, descriptor(a[0]), a[1], a[2])),
     (SYS_fchownat, |r, a| files::set_owner(r, at(a[0], a[1], a[4]), a[2], a[3])),
     (SYS_utimensat, |r, a| files::set_times(r, if a[1] == 0 { descriptor(a[0]) } else { at(a[0], a[1], a[3]) }, a[2])),
-    (SYS_chdir, |r, a| redirect::enter(r, path(a[0]))),
-    (SYS_execve, |r, a| redirect::execute(r, path(a[0]))),
+    (SYS_chdir, |r, a| programs::enter(r, path(a[0]))),
+    (SYS_execve, |r, a| programs::execute(r, path(a[0]), a[1])),
     (SYS_socket, |r, a| network::socket(r, a[0] as i32, a[1] as i32, a[2] as i32)),
     (SYS_connect, |r, a| network::connect(r, a[0] as i32, a[1], a[2] as u32)),
     (SYS_listen, |r, _| network::listen(r)),

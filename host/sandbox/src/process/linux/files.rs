@@ -19,18 +19,24 @@ const FIFO_RETRY: Duration = Duration::from_millis(5);
 
 pub fn open(request: &Request<'_>, arg: PathArg, flags: u64, mode: u64) -> io::Result<Reply> {
     let mut asked = OFlags::from_bits_retain(flags as u32);
-    if asked.contains(OFlags::PATH) {
-        // The kernel hands over no such descriptor. One for reading serves the same ends.
+    let is_bare = asked.contains(OFlags::PATH);
+    if is_bare {
+        // Landlock ignores such a descriptor, and none can be handed over. One for reading serves as well.
         asked &= OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     } else if asked.contains(OFlags::TMPFILE) {
         return Err(Errno::OPNOTSUPP.into());
     }
     let keeps_link = asked.contains(OFlags::NOFOLLOW) || asked.contains(OFlags::CREATE | OFlags::EXCL);
-    let (path, last) = (request.path(arg)?, if keeps_link { Keep } else { Follow });
+    let written = request.written(arg)?.unwrap_or_default();
+    let (path, last) = (request.absolute(arg, written.clone())?, if keeps_link { Keep } else { Follow });
     let entry = if asked.intersects(OFlags::ACCMODE | OFlags::CREATE | OFlags::TRUNC) {
         request.writable(&path, last)?
     } else {
-        request.existing(&path, Read, last)?
+        let entry = request.existing(&path, Read, last)?;
+        if !is_bare && request.supervisor.reach.may_open(&written, &entry) {
+            return Ok(Reply::Proceed);
+        }
+        entry
     };
     let is_new = asked.contains(OFlags::CREATE) && entry.stat().is_err();
     let mode = if is_new { request.new_mode(mode)? } else { Mode::RUSR | Mode::WUSR };
@@ -114,6 +120,14 @@ pub fn read_link(request: &Request<'_>, arg: PathArg, result: u64, capacity: u64
         return Err(Errno::INVAL.into());
     }
     let mut link = fs::readlinkat(&entry.folder, &entry.name, Vec::new())?.into_bytes();
+    // Programs find their libraries by way of `/proc/self/exe`.
+    if entry.name == "exe"
+        && link.starts_with(b"/memfd:")
+        && let Ok(running) = fs::statat(&entry.folder, &entry.name, AtFlags::empty())
+        && let Some(original) = request.supervisor.copies.original(&running)
+    {
+        link = original.into_os_string().into_encoded_bytes();
+    }
     link.truncate(capacity as u32 as usize);
     request.call.write(result, &link[..])?;
     Ok(Reply::Value(link.len() as i64))

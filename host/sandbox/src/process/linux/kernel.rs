@@ -69,10 +69,10 @@ impl Listener {
         Ok(Call { listener: self.clone(), id: notice.id, thread: notice.pid as i32, number, args })
     }
 
-    fn request<T>(&self, request: libc::Ioctl, argument: &mut T) -> io::Result<()> {
+    fn request<T>(&self, request: libc::Ioctl, argument: &mut T) -> io::Result<c_long> {
         assert_eq!((request >> 16 & 0x3fff) as usize, size_of::<T>(), "a request encodes its argument's size");
         // SAFETY: the argument is as large as the request says, and each is a struct of integers.
-        checked(unsafe { libc::ioctl(self.0.as_raw_fd(), request, ptr::from_mut(argument)) }).map(drop)
+        checked(unsafe { libc::ioctl(self.0.as_raw_fd(), request, ptr::from_mut(argument)) })
     }
 }
 
@@ -115,7 +115,7 @@ impl Call {
             Ok(Reply::Elsewhere) => return,
             Ok(Reply::File { file, close_on_exec }) => {
                 let sent = self.add_file(file.as_fd(), libc::SECCOMP_ADDFD_FLAG_SEND, 0, close_on_exec);
-                return self.answer(sent.map(|()| Reply::Elsewhere));
+                return self.answer(sent.map(|_| Reply::Elsewhere));
             }
             Err(error) => (0, -error.raw_os_error().unwrap_or(libc::EACCES), 0),
         };
@@ -126,10 +126,15 @@ impl Call {
 
     /// Makes the caller's descriptor `number` refer to `file`.
     pub fn replace_file(&self, number: RawFd, file: BorrowedFd<'_>, close_on_exec: bool) -> io::Result<()> {
-        self.add_file(file, libc::SECCOMP_ADDFD_FLAG_SETFD, number, close_on_exec)
+        self.add_file(file, libc::SECCOMP_ADDFD_FLAG_SETFD, number, close_on_exec).map(drop)
     }
 
-    fn add_file(&self, file: BorrowedFd<'_>, how: libc::c_ulong, number: RawFd, close_on_exec: bool) -> io::Result<()> {
+    /// Gives the caller a descriptor for `file` until its next `execve`, and returns the number.
+    pub fn lend_file(&self, file: BorrowedFd<'_>) -> io::Result<c_long> {
+        self.add_file(file, 0, 0, true)
+    }
+
+    fn add_file(&self, file: BorrowedFd<'_>, how: libc::c_ulong, number: RawFd, close_on_exec: bool) -> io::Result<c_long> {
         let mut addition = libc::seccomp_notif_addfd {
             id: self.id,
             flags: how as u32,
@@ -142,7 +147,7 @@ impl Call {
 
     /// Fails once the caller is gone, and its number may be another's.
     pub fn check_waiting(&self) -> io::Result<()> {
-        self.listener.request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { self.id })
+        self.listener.request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { self.id }).map(drop)
     }
 
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> io::Result<()> {

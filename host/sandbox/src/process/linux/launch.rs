@@ -3,16 +3,14 @@
 use std::ffi::{CString, OsStr};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, io};
 
-use landlock::{ABI, Access, AccessFs, AccessNet, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
 use plugward_formats::text::printable;
 use rustix::fs::{Mode, OFlags, open};
 use rustix::process::{Resource, getrlimit};
 
 use super::quirks;
-use crate::grant::Grant;
 use crate::process::Command;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -34,7 +32,7 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn new(command: &Command, stdio: [OwnedFd; 3], line: OwnedFd) -> io::Result<Self> {
+    pub fn new(command: &Command, stdio: [OwnedFd; 3], line: OwnedFd, ruleset: Option<OwnedFd>) -> io::Result<Self> {
         let Command { program, args, cwd, confinement, limits, unconfined } = command;
         let mut variables: Vec<_> = confinement.variables().map(|(name, value)| (name, value.into())).collect();
         if !unconfined {
@@ -60,10 +58,10 @@ impl Launch {
                 "{}: not found, or not a program that this plugin may run\n",
                 printable(&program.to_string_lossy())
             ),
-            cwd: pin(cwd).map_err(in_cwd)?,
+            cwd: open(cwd, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).map_err(in_cwd)?,
             stdio,
             line,
-            ruleset: if *unconfined { None } else { Some(ruleset(&confinement.grant)?) },
+            ruleset,
             largest_file: limits.disk.min(getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)),
         })
     }
@@ -73,23 +71,3 @@ fn c_strings(texts: impl Iterator<Item = impl Into<Vec<u8>>>) -> io::Result<Vec<
     texts.map(|text| CString::new(text).map_err(|_| io::Error::other("an argument holds a NUL byte"))).collect()
 }
 
-fn pin(path: &Path) -> rustix::io::Result<OwnedFd> {
-    open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
-}
-
-/// The supervisor opens every file for the command, but cannot `execve` for it. So Landlock allows
-/// only that, on what the grant lets it read, and the reading that the kernel does for it.
-fn ruleset(grant: &Grant) -> io::Result<OwnedFd> {
-    let build = || {
-        let mut ruleset = Ruleset::default()
-            .handle_access(AccessFs::from_all(ABI::V6))?
-            .handle_access(AccessNet::from_all(ABI::V6))?
-            .scope(Scope::from_all(ABI::V6))?
-            .create()?;
-        for root in grant.program_roots().filter_map(|root| pin(&root).ok()) {
-            ruleset = ruleset.add_rule(PathBeneath::new(root, AccessFs::Execute | AccessFs::ReadFile))?;
-        }
-        Ok::<Option<OwnedFd>, landlock::RulesetError>(ruleset.into())
-    };
-    build().map_err(io::Error::other)?.ok_or_else(|| io::Error::other("Landlock is off"))
-}

@@ -7,19 +7,21 @@
 //!
 //! A seccomp [`filter`] lets harmless [`calls`] through, fails unknown ones, and sends those that name
 //! a file, a host or a process to the supervisor. That reads each argument once, asks the grant, and
-//! makes the call itself, so nothing can be swapped after the check. Landlock ([`launch`]) lies
-//! beneath, and lets the command itself write nothing. The [`keeper`] ends the whole tree when the
-//! host says so, or dies.
+//! makes the call itself, so nothing can be swapped after the check. [`landlock`] lies beneath, and
+//! leaves the command itself only its own files and the system's to read. The [`keeper`] ends the
+//! whole tree when the host says so, or dies.
 
 mod calls;
 mod files;
 mod filter;
 mod keeper;
 mod kernel;
+mod landlock;
 mod launch;
 mod names;
 mod network;
 mod procfs;
+mod programs;
 mod quirks;
 mod redirect;
 mod request;
@@ -39,6 +41,7 @@ use tokio::runtime;
 
 use self::keeper::{Keeper, Message};
 use self::kernel::Listener;
+use self::landlock::Reach;
 use self::launch::Launch;
 use self::request::Supervisor;
 use super::child::Reporter;
@@ -79,11 +82,12 @@ pub fn start(mut command: Command, reporter: Reporter) -> io::Result<(Handle, Pi
     Arc::make_mut(&mut command.confinement.grant.places).has_programs = true;
     let (line, far_end) = socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
     let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
-    let launch = Launch::new(&command, [stdin.0.into(), stdout.1.into(), stderr.1.into()], far_end)?;
+    let (reach, ruleset) = (!command.unconfined).then(|| Reach::new(&command.confinement.grant)).transpose()?.unzip();
+    let launch = Launch::new(&command, [stdin.0.into(), stdout.1.into(), stderr.1.into()], far_end, ruleset)?;
     let (line, runtime) = (Arc::new(line), runtime::Handle::current());
     let handle = Handle(line.clone());
     thread::Builder::new().name("supervisor".into()).spawn(move || {
-        if let Err(error) = supervise(command, launch, line, runtime, &reporter) {
+        if let Err(error) = supervise(command, launch, reach.unwrap_or_default(), line, runtime, &reporter) {
             report(&reporter, Err(Failure::Unavailable(format!("the sandbox failed: {error}"))));
         }
     })?;
@@ -94,6 +98,7 @@ pub fn start(mut command: Command, reporter: Reporter) -> io::Result<(Handle, Pi
 fn supervise(
     command: Command,
     launch: Launch,
+    reach: Reach,
     line: Arc<OwnedFd>,
     runtime: runtime::Handle,
     reporter: &Reporter,
@@ -104,7 +109,7 @@ fn supervise(
         set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
     }
     let keeper = Keeper::start(launch, line)?;
-    let supervisor = Supervisor::new(command.confinement, keeper.pid(), command.limits, runtime);
+    let supervisor = Supervisor::new(command.confinement, reach, keeper.pid(), command.limits, runtime);
     let interval = Timespec::try_from(AUDIT_INTERVAL).ok().filter(|_| !command.unconfined);
     let mut listener: Option<Arc<Listener>> = None;
     let mut audited = Instant::now();

@@ -60,7 +60,7 @@ pub fn find(request: &Request<'_>, refusal: Refusal, access: Access, last: LastL
         return Err(refusal.into());
     }
     let is_looking = matches!(access, Access::Inspect | Access::Read);
-    let named = |folder, name: String| Ok(Entry { folder, name: name.into(), is_held: false });
+    let named = |folder, name: String| Ok(Entry { folder, name: name.into(), is_held: false, path: None });
     let (link, below) = match names {
         ["fd", _, below @ ..] => (names[..2].join("/"), below),
         ["cwd" | "exe", below @ ..] => (names[0].to_owned(), below),
@@ -73,7 +73,8 @@ pub fn find(request: &Request<'_>, refusal: Refusal, access: Access, last: LastL
     }
     let held = Entry::held(openat(folder, link, flags, Mode::empty()).map_err(io::Error::from)?);
     let path = fs::read_link(&held.name)?;
-    let is_nameless = !path.is_absolute() || fstat(&held.folder).is_ok_and(|stat| stat.st_nlink == 0);
+    let is_deleted = path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)");
+    let is_nameless = !path.is_absolute() || is_deleted && fstat(&held.folder).is_ok_and(|stat| stat.st_nlink == 0);
     if is_nameless && below.is_empty() {
         Ok(held)
     } else if is_nameless {

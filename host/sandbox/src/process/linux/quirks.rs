@@ -2,17 +2,16 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use plugward_formats::permission::Kind;
-use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use sha2::{Digest, Sha256};
 
 use super::kernel::Reply;
 use super::names;
+use super::programs::sealed_file;
 use super::request::Request;
 use crate::Confinement;
 use crate::files::{LastLink, locate};
@@ -78,9 +77,9 @@ pub fn relocate(grant: &Grant, path: PathBuf) -> PathBuf {
 }
 
 /// A harmless version of a file that programs need and that the grant refuses.
-pub fn substitute(grant: &Grant, path: &Path) -> Option<io::Result<OwnedFd>> {
+pub fn substitute(grant: &Grant, path: &Path) -> Option<io::Result<File>> {
     let in_home = grant.places.home.as_ref().and_then(|home| path.strip_prefix(home).ok()).and_then(Path::to_str);
-    let text = match (path.to_str()?, in_home) {
+    let text: String = match (path.to_str()?, in_home) {
         ("/etc/hosts", _) => names::HOSTS.into(),
         ("/etc/resolv.conf", _) => names::RESOLV_CONF.into(),
         ("/etc/gitconfig", _) | (_, Some(".gitconfig" | ".config/git/config")) => {
@@ -88,14 +87,7 @@ pub fn substitute(grant: &Grant, path: &Path) -> Option<io::Result<OwnedFd>> {
         }
         _ => return None,
     };
-    Some(sealed_file(&text))
-}
-
-fn sealed_file(text: &str) -> io::Result<OwnedFd> {
-    let mut file = File::from(memfd_create("substitute", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
-    file.write_all(text.as_bytes())?;
-    fcntl_add_seals(&file, SealFlags::WRITE | SealFlags::GROW)?;
-    Ok(file.into())
+    Some(sealed_file(text.as_bytes()))
 }
 
 fn harmless_git_settings(config: &str) -> String {

@@ -13,7 +13,9 @@ use tokio::runtime;
 use tokio::sync::Semaphore;
 
 use super::kernel::{Call, Reply};
+use super::landlock::Reach;
 use super::names::Names;
+use super::programs::Copies;
 use super::tree::Tree;
 use super::{calls, procfs, quirks};
 use crate::Confinement;
@@ -27,16 +29,19 @@ const MAX_WAITING: usize = 128;
 /// What lasts from one call of a tree to the next.
 pub struct Supervisor {
     pub confinement: Confinement,
+    pub reach: Reach,
     pub tree: Tree,
+    pub copies: Copies,
     pub names: Names,
     runtime: runtime::Handle,
     waiting: Arc<Semaphore>,
 }
 
 impl Supervisor {
-    pub fn new(confinement: Confinement, keeper: i32, limits: Limits, runtime: runtime::Handle) -> Self {
+    pub fn new(confinement: Confinement, reach: Reach, keeper: i32, limits: Limits, runtime: runtime::Handle) -> Self {
         let waiting = Arc::new(Semaphore::new(MAX_WAITING));
-        Self { confinement, tree: Tree::new(keeper, limits), names: Names::default(), runtime, waiting }
+        let tree = Tree::new(keeper, limits);
+Self { confinement, reach, tree, copies: Copies::default(), names: Names::default(), runtime, waiting }
     }
 
     pub fn serve(&self, call: Call) {
@@ -79,12 +84,14 @@ pub struct Entry {
     /// Whether `folder` is the thing itself, and `name` this process's link to it. No other link
     /// may be followed.
     pub is_held: bool,
+    /// Its path as the grant judged it, unless it is held or in `/proc`.
+    pub path: Option<PathBuf>,
 }
 
 impl Entry {
     /// Something with no path, such as a pipe.
     pub fn held(file: OwnedFd) -> Self {
-        Self { name: format!("/proc/self/fd/{}", file.as_raw_fd()).into(), folder: file, is_held: true }
+        Self { name: format!("/proc/self/fd/{}", file.as_raw_fd()).into(), folder: file, is_held: true, path: None }
     }
 
     pub fn flags(&self) -> AtFlags {
@@ -108,7 +115,7 @@ impl Entry {
 
 impl From<Target> for Entry {
     fn from(target: Target) -> Self {
-        Self { folder: target.folder.into(), name: target.name, is_held: false }
+        Self { folder: target.folder.into(), name: target.name, is_held: false, path: Some(target.path) }
     }
 }
 
@@ -197,7 +204,7 @@ impl Request<'_> {
                 procfs::find(self, refusal, access, last)
             }
             Err(PathError::Refused(refusal)) if matches!(access, Access::Inspect | Access::Read) => {
-                Ok(Entry::held(quirks::substitute(grant, path).ok_or(refusal)??))
+                Ok(Entry::held(quirks::substitute(grant, path).ok_or(refusal)??.into()))
             }
             Err(error) => Err(error),
         }

@@ -1,0 +1,66 @@
+//! What the kernel lets a command reach by itself: reading and running its own files and the system's.
+//!
+//! Landlock cannot leave a secret out of a folder, so it is given no folder of the user's.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+use landlock::{ABI, Access, AccessFs, AccessNet, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, fstat, openat2};
+
+use super::request::Entry;
+use crate::grant::{Grant, SYSTEM_ROOTS};
+
+/// The files and folders in a command's ruleset.
+#[derive(Default)]
+pub struct Reach {
+    /// Each with its inode, to which its rule is tied.
+    roots: Vec<(PathBuf, u64)>,
+    /// Whether the grant lets the command read all that is in them. A workspace below `/usr` spoils that.
+    is_all_granted: bool,
+}
+
+impl Reach {
+    /// The reach of `grant`, and its ruleset.
+    pub fn new(grant: &Grant) -> io::Result<(Self, OwnedFd)> {
+        let mut roots = Vec::new();
+        let mut build = || {
+            let mut ruleset = Ruleset::default()
+                .handle_access(AccessFs::from_all(ABI::V6))?
+                .handle_access(AccessNet::from_all(ABI::V6))?
+                .scope(Scope::from_all(ABI::V6))?
+                .create()?;
+            // Every program opens the loader's cache.
+            for root in grant.program_roots().chain(["/etc/ld.so.cache".into()]) {
+                let pinned = openat2(CWD, &root, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+                if let Ok((stat, pinned)) = pinned.and_then(|pinned| Ok((fstat(&pinned)?, pinned))) {
+                    ruleset = ruleset.add_rule(PathBeneath::new(pinned, AccessFs::from_read(ABI::V6)))?;
+                    roots.push((root, stat.st_ino));
+                }
+            }
+            Ok::<Option<OwnedFd>, landlock::RulesetError>(ruleset.into())
+        };
+        let ruleset = build().map_err(io::Error::other)?.ok_or_else(|| io::Error::other("Landlock is off"))?;
+        let is_all_granted = roots.iter().all(|(root, _)| grant.reads_all_of(root));
+        Ok((Self { roots, is_all_granted }, ruleset))
+    }
+
+    pub fn holds(&self, real: &Path) -> bool {
+        self.roots.iter().any(|(root, _)| real.starts_with(root))
+    }
+
+    /// Whether the kernel may be left to open `written` for reading, which is several times faster
+    /// than handing over a descriptor. It will find `entry`; and if the caller swaps the path first,
+    /// it finds nothing that the grant does not allow.
+    pub fn may_open(&self, written: &Path, entry: &Entry) -> bool {
+        let Some(path) = entry.path.as_deref().filter(|_| self.is_all_granted) else { return false };
+        let is_system = |path: &Path| SYSTEM_ROOTS.iter().any(|root| path.starts_with(root));
+        let passes_no_stand_in = written == path || is_system(written) && is_system(path);
+        let is_under = |(root, inode): &(PathBuf, u64)| match path.strip_prefix(root) {
+            Ok(below) => !below.as_os_str().is_empty() || entry.stat().is_ok_and(|stat| stat.st_ino == *inode),
+            Err(_) => false,
+        };
+        passes_no_stand_in && self.roots.iter().any(is_under)
+    }
+}
