@@ -3,6 +3,7 @@
 mod agent;
 mod audit;
 mod daemon;
+mod doctor;
 mod hook;
 mod hook_trial;
 mod plugin;
@@ -38,6 +39,8 @@ pub enum Command {
     Trust(trust::Args),
     /// Show changes of rights, verdicts and refusals
     Audit(audit::Args),
+    /// Check that this machine can run and confine plugins
+    Doctor,
     /// Manage the process that answers plugward-hook
     #[command(subcommand)]
     Daemon(daemon::Command),
@@ -86,6 +89,7 @@ async fn execute(command: Command, context: &Context, worker: Option<Worker>) ->
         Command::Agent(command) => agent::run(command, context).await?,
         Command::Trust(args) => trust::run(&args, context)?,
         Command::Audit(args) => audit::run(&args, context)?,
+        Command::Doctor => return doctor::run(context).await,
         Command::Daemon(command) => daemon::run(command, context).await?,
     }
     Ok(ExitCode::SUCCESS)

@@ -2,6 +2,7 @@
 //! as a component.
 
 mod child;
+mod trial;
 
 cfg_select! {
     all(target_os = "linux", target_pointer_width = "64", any(target_arch = "x86_64", target_arch = "aarch64")) => {
@@ -20,6 +21,7 @@ use std::time::Duration;
 
 pub use child::{Child, leftovers_gone};
 use serde::Serialize;
+pub use trial::try_out;
 
 pub use crate::grant::{SYSTEM_ROOTS, TOOLCHAIN_ROOTS};
 use crate::{Confinement, Failure};

@@ -1,0 +1,54 @@
+//! `plugward doctor`
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use plugward_formats::dirs::create_private;
+use plugward_runtime::sandbox::{Failure, process};
+use serde::Serialize;
+
+use super::Context;
+
+/// One thing that plugward needs, and whether it has it.
+#[derive(Serialize)]
+pub struct Check {
+    name: String,
+    ok: bool,
+    /// What was found or, for a problem, its cause and fix.
+    detail: String,
+}
+
+impl Check {
+    pub fn new(name: impl Into<String>, finding: Result<String, String>) -> Self {
+        Self { name: name.into(), ok: finding.is_ok(), detail: finding.unwrap_or_else(|problem| problem) }
+    }
+}
+
+pub async fn run(context: &Context) -> Result<ExitCode> {
+    let checks = [store(context), process_sandbox().await];
+    context.output.show(&checks[..], |page| {
+        let row = |check: &Check| [if check.ok { "ok" } else { "problem" }, &check.name, &check.detail].map(Into::into);
+        page.table("", checks.iter().map(row));
+    })?;
+    Ok(if checks.iter().all(|check| check.ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn store(context: &Context) -> Check {
+    let folder = &context.runtime.dirs().store;
+    let finding = match create_private(folder).and_then(|()| tempfile::tempfile_in(folder)) {
+        Ok(_) => Ok(folder.display().to_string()),
+        Err(error) => {
+            Err(format!("cannot write {}: {error}; set PLUGWARD_HOME to a folder of yours", folder.display()))
+        }
+    };
+    Check::new("store", finding)
+}
+
+async fn process_sandbox() -> Check {
+    let finding = match process::try_out().await {
+        Ok(support) => Ok(format!("a trial command was confined, by seccomp and Landlock {}", support.landlock_abi)),
+        Err(Failure::Unavailable(cause)) => Err(cause),
+        Err(failure) => Err(format!("a trial command {failure}")),
+    };
+    Check::new("process sandbox", finding)
+}
