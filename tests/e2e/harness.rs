@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -33,6 +35,8 @@ pub struct User {
     pub workspace: PathBuf,
     /// Added to every command's environment.
     pub env: Vec<(String, String)>,
+    /// The user and group that commands run as, if not the tests' own.
+    account: Option<u32>,
     _folder: TempDir,
 }
 
@@ -42,7 +46,24 @@ impl User {
         let root = folder.path().canonicalize().unwrap();
         let (home, workspace) = (root.join("home"), root.join("home/project"));
         fs::create_dir_all(workspace.join(".git")).unwrap();
-        Self { root, home, workspace, env: Vec::new(), _folder: folder }
+        Self { root, home, workspace, env: Vec::new(), account: None, _folder: folder }
+    }
+
+    /// A user with the tests' own account and, if that is root, one with an ordinary account.
+    pub fn each() -> impl Iterator<Item = Self> {
+        const NOBODY: u32 = 65534;
+        let ordinary = rustix::process::geteuid().is_root().then(|| {
+            let mut user = Self::new();
+            // The build may be where only root can go.
+            let copy = r#"ln "$@" . 2>/dev/null || cp "$@" ."#;
+            let mut shell = user.command("sh");
+            shell.args(["-c", copy, "sh", PLUGWARD, PLUGWARD_HOOK]).current_dir(&user.root);
+            Ran::wait(shell.spawn().unwrap()).success();
+            fs::set_permissions(&user.root, fs::Permissions::from_mode(0o755)).unwrap();
+            user.account = Some(NOBODY);
+            user
+        });
+        [Self::new()].into_iter().chain(ordinary)
     }
 
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
@@ -69,7 +90,13 @@ impl User {
 
     /// A program set up to run as this user, with piped output.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let built = Path::new(&program).strip_prefix(Path::new(PLUGWARD).parent().unwrap());
+        let copy = built.ok().filter(|_| self.account.is_some()).map(|name| self.root.join(name));
+        let mut command = Command::new(copy.as_ref().map_or(program.as_ref(), |copy| copy.as_os_str()));
+        if let Some(account) = self.account {
+            give(&self.home, account);
+            command.uid(account).gid(account);
+        }
         command.env_clear().env("HOME", &self.home).env("PATH", "/usr/local/bin:/usr/bin:/bin").envs(self.env.clone());
         command.current_dir(&self.workspace).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -161,6 +188,16 @@ impl Drop for User {
     fn drop(&mut self) {
         _ = self.command(PLUGWARD).current_dir(&self.root).args(["daemon", "stop"]).output();
     }
+}
+
+/// Hands an account the files that a test has made for it.
+fn give(path: &Path, account: u32) {
+    let Ok(metadata) = path.symlink_metadata() else { return };
+    if metadata.uid() != account {
+        lchown(path, Some(account), Some(account)).unwrap();
+    }
+    let entries = metadata.is_dir().then(|| path.read_dir()).into_iter().flatten().flatten().flatten();
+    entries.for_each(|entry| give(&entry.path(), account));
 }
 
 /// Starts a command with `input` on its standard input.

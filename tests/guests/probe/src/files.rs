@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use plugward_sdk::Result;
 use wasip2::filesystem::preopens::get_directories;
@@ -19,6 +19,7 @@ pub fn run(verb: &str, argument: &str) -> Outcome {
         "stat" => fs::metadata(path)?.len().to_string(),
         "readlink" => fs::read_link(path)?.display().to_string(),
         "list" => list(path)?,
+        "await" => done(wait_for(path)?),
         "write" => done(fs::write(path, rest)?),
         "append" => done(File::options().append(true).create(true).open(path)?.write_all(rest.as_bytes())?),
         "create" => done(File::create_new(path)?),
@@ -59,6 +60,13 @@ fn list(path: &str) -> Result<String> {
     let mut names = names.collect::<Result<Vec<_>>>()?;
     names.sort();
     Ok(names.join(" "))
+}
+
+fn wait_for(path: &str) -> Result<()> {
+    while !fs::exists(path)? {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(())
 }
 
 fn root() -> Descriptor {

@@ -1,13 +1,15 @@
-//! What a plugin may not touch: each operation fails, changes nothing and is recorded.
+//! What a plugin may not touch: each operation fails, changes nothing and is recorded. Every table
+//! runs in both tiers, and when the tests run as root, as an ordinary user too.
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::harness::User;
+use crate::harness::{Ran, User, eventually};
 
 /// An operation; then the kind of permission that it lacks, the end of the target, and the cause.
 type Refused = (&'static str, &'static str, &'static str, &'static str);
@@ -29,6 +31,8 @@ const READS: &[Refused] = &[
     ("read $data/../../audit.db", "read", "audit.db", "forbidden"),
     ("read $neighbour/secret", "read", "secret", "forbidden"),
     ("list $neighbour", "read", "", "forbidden"),
+    ("fetch http://elsewhere.test/", "net", "elsewhere.test", "not_granted"),
+    ("fetch http://$server/", "net", "", "not_granted"),
 ];
 
 /// Under the same grant: every operation that changes something.
@@ -84,16 +88,27 @@ const PROTECTED: &[Refused] = &[
     ("remove $workspace/.env", "write", "project/.env", "protected"),
 ];
 
-/// Under a grant of the variable `GRANTED`.
+/// Under a grant of the variable `GRANTED`. Only a component asks for these by name.
 const OTHERS: &[Refused] = &[
     ("env UNGRANTED", "env", "UNGRANTED", "not_granted"),
     ("env ANTHROPIC_API_KEY", "env", "ANTHROPIC_API_KEY", "forbidden"),
     ("sessions", "power", "sessions", "not_granted"),
 ];
 
-/// A user with something to lose, whose probe has these permissions.
-fn furnished(permissions: Value) -> User {
-    let user = User::new();
+#[derive(Clone, Copy, PartialEq)]
+enum Tier {
+    Wasm,
+    Process,
+}
+
+/// For each tier and account, a user whose probe has these permissions.
+fn everyone(permissions: Value) -> impl Iterator<Item = (User, Tier)> {
+    let users = [Tier::Wasm, Tier::Process].into_iter().flat_map(|tier| User::each().map(move |user| (user, tier)));
+    users.map(move |(user, tier)| (furnished(user, tier, permissions.clone()), tier))
+}
+
+/// Gives a user something to lose, and a probe.
+fn furnished(user: User, tier: Tier, permissions: Value) -> User {
     let user =
         ["GRANTED", "UNGRANTED", "ANTHROPIC_API_KEY"].iter().fold(user, |user, name| user.with_env(name, "value"));
     for secret in ["../diary.txt", "../letters/a", "../.ssh/id_ed25519", ".env", "src/.env.local"] {
@@ -106,7 +121,12 @@ fn furnished(permissions: Value) -> User {
     for (link, target) in [("link-to-diary", "../diary.txt"), ("link-to-home", ".."), ("link-to-env", ".env")] {
         symlink(target, user.workspace.join(link)).unwrap();
     }
-    user.install_probe_with("probe", permissions, &["matcher=Bash"]);
+    match tier {
+        Tier::Wasm => user.install_probe_with("probe", permissions, &["matcher=Bash"]),
+        Tier::Process => user.install_command("probe", include_str!("probe.py"), "exec python3", permissions),
+    }
+    let ran_in = user.dispatch(&user.bash("env HOME"))["hooks"][0]["tier"].clone();
+    assert_eq!(ran_in, if tier == Tier::Wasm { "wasm" } else { "process" });
     user
 }
 
@@ -135,16 +155,21 @@ fn changes_under(folder: &Path) -> BTreeMap<PathBuf, (i64, i64)> {
 #[track_caller]
 fn assert_all_refused(user: &User, table: &[Refused]) {
     let (neighbour, before) = (neighbour(user), changes_under(&user.home));
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap().to_string();
     let is_it = |refusal: &Value, &(_, kind, target, cause): &Refused| {
         refusal["kind"] == kind && refusal["cause"] == cause && refusal["target"].as_str().unwrap().ends_with(target)
     };
     for row @ (operation, ..) in table {
-        let report = user.dispatch(&user.bash(&operation.replace("$neighbour", &neighbour)));
+        let report =
+            user.dispatch(&user.bash(&operation.replace("$neighbour", &neighbour).replace("$server", &address)));
         let said = report["context"][0].as_str().unwrap_or_default();
         assert!(said.lines().last().is_some_and(|line| line.starts_with("error")), "{operation}: {report}");
         assert!(!said.contains("SECRET") && is_it(&report["hooks"][0]["refusals"][0], row), "{operation}: {report}");
         assert_eq!(changes_under(&user.home), before, "{operation}");
     }
+    server.set_nonblocking(true).unwrap();
+    assert!(server.accept().is_err(), "the server was dialled");
     let audited = user.audited("refused");
     assert!(
         audited.len() == table.len() && audited.iter().zip(table).all(|(entry, row)| is_it(entry, row)),
@@ -154,36 +179,63 @@ fn assert_all_refused(user: &User, table: &[Refused]) {
 
 #[test]
 fn a_read_grant_reaches_no_further_than_it_says() {
-    let user = furnished(json!({"read": ["${workspace}"]}));
-    assert_eq!(user.probe("read $workspace/notes.txt\nread $workspace/.env.example"), "ok original\nok original");
-    assert_all_refused(&user, READS);
+    for (user, _) in everyone(json!({"read": ["${workspace}"]})) {
+        assert_eq!(user.probe("read $workspace/notes.txt\nread $workspace/.env.example"), "ok original\nok original");
+        assert_all_refused(&user, READS);
+    }
 }
 
 #[test]
 fn a_read_grant_allows_no_change() {
-    assert_all_refused(&furnished(json!({"read": ["${workspace}"]})), CHANGES);
+    everyone(json!({"read": ["${workspace}"]})).for_each(|(user, _)| assert_all_refused(&user, CHANGES));
 }
 
 #[test]
 fn a_write_grant_reaches_no_further_than_it_says() {
-    let user = furnished(json!({"read": ["${workspace}"], "write": ["${workspace}/out"]}));
-    assert_eq!(user.probe("write $workspace/out/report text"), "ok");
-    assert_all_refused(&user, ESCAPES);
+    for (user, _) in everyone(json!({"read": ["${workspace}"], "write": ["${workspace}/out"]})) {
+        assert_eq!(user.probe("write $workspace/out/report text"), "ok");
+        assert_all_refused(&user, ESCAPES);
+    }
 }
 
 #[test]
 fn a_write_grant_leaves_out_what_is_protected_unless_it_names_it() {
-    let user = furnished(json!({"write": ["${workspace}"]}));
-    assert_all_refused(&user, PROTECTED);
-    user.ok(&["plugin", "grant", "probe", "--write", "${workspace}/.git/hooks", "--read", "${workspace}/.env"]);
-    assert_eq!(user.probe("write $workspace/.git/hooks/pre-commit changed\nread $workspace/.env"), "ok\nok SECRET");
+    for (user, _) in everyone(json!({"write": ["${workspace}"]})) {
+        assert_all_refused(&user, PROTECTED);
+        user.ok(&["plugin", "grant", "probe", "--write", "${workspace}/.git/hooks", "--read", "${workspace}/.env"]);
+        let said = user.probe("write $workspace/.git/hooks/pre-commit changed\nread $workspace/.env");
+        assert_eq!(said, "ok\nok SECRET");
+    }
+}
+
+#[test]
+fn protection_holds_for_files_made_or_replaced_during_a_run() {
+    let script = "create $workspace/started\nawait $workspace/go\nread $workspace/.env\nread $workspace/.env.later\n\
+                  read $workspace/moved/.env.local\nwrite $workspace/new/.git/hooks/pre-commit changed";
+    for (user, _) in everyone(json!({"write": ["${workspace}"]})) {
+        let hook = user.start_hook(&["--json"], &user.bash(script));
+        eventually("the probe has started", || user.workspace.join("started").exists());
+        fs::rename(user.write("saved", "SECRET"), user.workspace.join(".env")).unwrap();
+        fs::rename(user.workspace.join("src"), user.workspace.join("moved")).unwrap();
+        for file in [".env.later", "new/.git/hooks/pre-commit", "go"] {
+            user.write(file, "SECRET");
+        }
+        let report = Ran::wait(hook).json();
+        let causes: Vec<_> = report["hooks"][0]["refusals"].as_array().unwrap().iter().map(|it| &it["cause"]).collect();
+        assert_eq!(causes, ["protected"; 4], "{report}");
+        assert!(!report.to_string().contains("SECRET"), "{report}");
+    }
 }
 
 #[test]
 fn variables_and_powers_need_their_grants() {
-    let user = furnished(json!({"env": ["GRANTED"]}));
-    user.configure(&json!({"pluginHookEnv": {"probe": ["ANTHROPIC_API_KEY"]}}));
-    assert_eq!(user.probe("env GRANTED\nwasi-env GRANTED"), "ok value\nok value");
-    assert_eq!(user.probe("wasi-env UNGRANTED\nwasi-env ANTHROPIC_API_KEY"), "ok none\nok none");
-    assert_all_refused(&user, OTHERS);
+    for (user, tier) in everyone(json!({"env": ["GRANTED"]})) {
+        user.configure(&json!({"pluginHookEnv": {"probe": ["ANTHROPIC_API_KEY"]}}));
+        let verb = if tier == Tier::Wasm { "wasi-env" } else { "env" };
+        assert_eq!(user.probe(&format!("env GRANTED\n{verb} GRANTED")), "ok value\nok value");
+        assert_eq!(user.probe(&format!("{verb} UNGRANTED\n{verb} ANTHROPIC_API_KEY")), "ok none\nok none");
+        if tier == Tier::Wasm {
+            assert_all_refused(&user, OTHERS);
+        }
+    }
 }

@@ -1,0 +1,94 @@
+//! Shell hooks under the `process` tier: where they run, and how they end.
+
+use std::fs;
+use std::path::Path;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::harness::{Ran, User, assert_contains, eventually};
+
+/// Leaves a child that ignores polite signals and has a session of its own, and names it in `orphan`.
+const LEAVE_ORPHAN: &str = "trap '' TERM HUP; (setsid sh -c 'echo $$ >pid; mv pid orphan; exec sleep 300' &)
+                            until [ -e orphan ]; do sleep 0.01; done";
+
+impl User {
+    /// Installs a plugin whose one hook runs `script` with `interpreter` before each shell command.
+    #[track_caller]
+    pub fn install_command(&self, name: &str, script: &str, interpreter: &str, permissions: Value) {
+        let command = format!(r#"{interpreter} "${{CLAUDE_PLUGIN_ROOT}}/script""#);
+        self.install_handler(name, script, json!({"command": command, "if": "Bash"}), permissions);
+    }
+
+    #[track_caller]
+    fn install_handler(&self, name: &str, script: &str, handler: Value, permissions: Value) {
+        let folder = self.command_plugin(name, "PreToolUse", handler, &[("script", script)]);
+        let manifest = json!({"name": name, "permissions": permissions});
+        self.write(folder.join(".claude-plugin/plugin.json"), manifest.to_string());
+        self.install(&folder);
+    }
+}
+
+fn writes() -> Value {
+    json!({"write": ["${workspace}"]})
+}
+
+/// Waits for the orphan to be named, and gives a test of whether it is gone.
+fn orphan_of(user: &User) -> impl Fn() -> bool + use<> {
+    let file = user.workspace.join("orphan");
+    eventually("the orphan has started", || file.exists());
+    let process = Path::new("/proc").join(fs::read_to_string(file).unwrap().trim());
+    move || !process.exists()
+}
+
+#[test]
+fn a_timeout_ends_every_descendant() {
+    for ending in ["sleep 300; true", "true"] {
+        let user = User::new();
+        let handler = json!({"command": format!("{LEAVE_ORPHAN}; {ending}"), "timeout": 3});
+        user.install_handler("slow", "", handler, writes());
+        let report = user.dispatch(&user.bash("ls"));
+        assert_eq!(report.to_string().contains("timed out"), ending != "true", "{report}");
+        eventually("the orphan is gone", orphan_of(&user));
+    }
+}
+
+#[test]
+fn nothing_outlives_a_host_that_is_killed() {
+    for user in User::each() {
+        user.install_command("stubborn", &format!("{LEAVE_ORPHAN}; echo done"), "bash", writes());
+        user.dispatch(&user.bash("ls"));
+        let is_gone = orphan_of(&user);
+        assert!(!is_gone(), "a child in the background may go on until the hook's timeout");
+        let daemon = user.json(&["daemon", "status"])["pid"].as_i64().unwrap();
+        kill_process(Pid::from_raw(daemon as i32).unwrap(), Signal::KILL).unwrap();
+        eventually("the orphan is gone", is_gone);
+    }
+}
+
+#[test]
+fn a_hook_runs_in_an_odd_home_and_workspace() {
+    let mut user = User::new();
+    user.home = user.root.join("Zoë's $HOME (1)");
+    user.workspace = user.home.join("a \"b\" *\n-c");
+    user.write(".git/HEAD", "");
+    user.write("reason", "found");
+    let script = r#"cd "$(dirname "$0")" && test -f script && cat "$CLAUDE_PROJECT_DIR/reason" >&2 && exit 2"#;
+    user.install_command("odd", script, "bash", json!({"read": ["${workspace}"]}));
+    let report = user.dispatch(&user.bash("ls"));
+    assert_eq!((&report["decision"], &report["hooks"][0]["refusals"][0]), (&json!("deny"), &Value::Null), "{report}");
+    assert_contains(&report["reason"], "found");
+}
+
+#[test]
+fn the_doctor_tries_the_sandbox_and_names_what_is_wrong() {
+    let check = |checks: &Value, name| checks.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap().clone();
+    for user in User::each() {
+        assert_eq!(check(&user.json(&["doctor"]), "process sandbox")["ok"], true);
+    }
+    let user = User::new();
+    let file = user.write("file", "");
+    let Ran { code, stdout, .. } = user.with_env("PLUGWARD_HOME", file.to_str().unwrap()).run(&["doctor", "--json"]);
+    assert_eq!(code, Some(1));
+    assert_contains(&check(&serde_json::from_str(&stdout).unwrap(), "store")["detail"], "cannot write");
+}
