@@ -14,6 +14,8 @@ pub enum Target {
     Within { must: f64, goal: f64 },
     /// A figure in this unit, at most.
     AtMost { must: f64, goal: f64, unit: &'static str },
+    /// plugward's time over the peer's, with no figure to reach.
+    Ratio,
 }
 
 pub struct Line {
@@ -31,7 +33,7 @@ impl Line {
     pub fn timed(work: &str, ours: Duration, peer: &str, peers: Duration, target: Target) -> Self {
         let result = match target {
             Target::Faster { .. } => peers.div_duration_f64(ours),
-            Target::Within { .. } | Target::AtMost { .. } => ours.div_duration_f64(peers),
+            Target::Within { .. } | Target::AtMost { .. } | Target::Ratio => ours.div_duration_f64(peers),
         };
         Self { work: work.into(), ours: time(ours), peer: format!("{peer}: {}", time(peers)), result, target }
     }
@@ -54,6 +56,7 @@ impl fmt::Display for Line {
             Target::Faster { must, goal } => (must, goal, "× faster", "≥"),
             Target::Within { must, goal } => (must, goal, "×", "≤"),
             Target::AtMost { must, goal, unit } => (must, goal, unit, "≤"),
+            Target::Ratio => return write!(f, "| {work} | {ours} | {peer} | {result:.2}× | | |"),
         };
         let judged = |bound: f64| {
             let is_met = if matches!(target, Target::Faster { .. }) { *result >= bound } else { *result <= bound };

@@ -1,5 +1,6 @@
 //! One module for each row of the table.
 
+mod confined_command;
 mod daemon_memory;
 mod embedded;
 mod one_guard;
@@ -18,6 +19,7 @@ pub const ALL: &[(&str, Measure)] = &[
     ("A", one_guard::measure),
     ("B", twenty_guards::measure),
     ("C", embedded::measure),
+    ("F", confined_command::measure),
     ("G", skill_list::measure),
     ("H", daemon_memory::measure),
 ];
