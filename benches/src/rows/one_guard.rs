@@ -14,7 +14,7 @@ pub fn measure() -> Result<Vec<Line>> {
     let line = |(work, folder)| {
         let home = Home::new()?;
         home.install(folder)?;
-        let [ours, python] = guard::race(&home, 1, 20)?;
+        let [ours, python] = guard::race(&home, 1, 40)?;
         Ok(Line::timed(work, ours, "a guard in python3", python, Target::Faster { must: 12.0, goal: 16.0 }))
     };
     plugins.iter().map(|(work, folder)| line((work, folder))).collect()

@@ -11,7 +11,7 @@ const GUARDS: usize = 20;
 pub fn measure() -> Result<Vec<Line>> {
     let home = Home::new()?;
     guard::install_distinct(&home, GUARDS)?;
-    let [ours, python] = guard::race(&home, GUARDS, 5)?;
+    let [ours, python] = guard::race(&home, GUARDS, 15)?;
     let (work, peer) = ("`plugward-hook`, 20 distinct guards that all match", "20 python3 guards at once");
     Ok(vec![Line::timed(work, ours, peer, python, Target::Faster { must: 100.0, goal: 140.0 })])
 }
