@@ -4,6 +4,8 @@
 //! arguments or its tool's `script`. Each line is a verb and its argument. A verb that shapes the
 //! answer is below; the others add a line `ok …` or `error …` to the context. Other lines do nothing.
 
+#![expect(clippy::unit_arg, reason = "`done` keeps each verb to one line")]
+
 mod api;
 mod files;
 mod greed;
