@@ -54,6 +54,7 @@ fn every_root_is_read_and_a_projects_only_once_it_is_trusted() {
     user.write(".claude/commands/git/sync.md", "# Sync the fork\n\nDo it.");
     assert_eq!(user.names("skill"), ["s0", "s1", "s2", "s3", "s4", "s5"]);
     assert_contains(user.run(&["skill", "list"]).stderr, "plugward trust");
+    assert_contains(user.fails(&["skill", "render", "s6"]), "plugward trust");
 
     user.ok(&["trust"]);
     assert_eq!(user.names("skill")[..6], ["s6", "s7", "s8", "s9", "git:sync", "s0"]);
@@ -197,7 +198,8 @@ fn rendering_fills_in_arguments_and_folders_and_loses_no_input() {
     );
     user.skill("../.agents/skills", "plain", "context: fork", "Think.");
     assert_eq!(user.render(&["plain", "about", "tea"]), "Think.\n\nARGUMENTS: about tea");
-    assert_eq!(user.json(&["skill", "render", "plain"])["mode"], "fork");
+    assert_eq!(user.json(&["skill", "render", "plain", "tea"])["mode"], "fork");
+    assert_eq!(user.render(&["plain", "--", "tea", "--json"]), "Think.\n\nARGUMENTS: tea --json");
 }
 
 #[test]
@@ -260,6 +262,10 @@ fn validation_gives_the_file_line_cause_and_fix() {
     user.write(kit.join("commands/go.md"), "Go.");
     user.agent(kit.join("agents/scout.md"), "scout", "allowedTools: Grep");
     user.write(kit.join(".lsp.json"), "{}");
+    user.write(
+        kit.join("hooks/hooks.json"),
+        r#"{"hooks": {"Stop": [{"hooks": [{"type": "prompt", "prompt": "Done?"}]}]}}"#,
+    );
     let path = kit.to_str().unwrap();
 
     let report = user.json(&["plugin", "validate", path]);
@@ -267,8 +273,8 @@ fn validation_gives_the_file_line_cause_and_fix() {
         |list: &str, key: &str| report[list].as_array().unwrap().iter().map(|it| it[key].clone()).collect::<Vec<_>>();
     assert_eq!(column("skills", "name"), ["bake", "bake:rye"]);
     assert_eq!((column("commands", "name"), column("agents", "name")), (vec![json!("go")], vec![json!("scout")]));
-    assert_eq!(column("parts", "id"), ["skill:bake:rye:shell"]);
-    assert_eq!(column("withheld", "part"), ["language servers"]);
+    assert_eq!(column("parts", "id"), ["hook:Stop:1", "skill:bake:rye:shell"]);
+    assert_eq!(column("withheld", "part"), ["language servers", "hook:Stop:1"]);
     let text = user.ok(&["plugin", "validate", path]);
     assert_contains(&text, "bake/SKILL.md:3: `description` is not valid YAML");
     assert_contains(&text, "put the value in quotes");

@@ -12,6 +12,7 @@ use plugward_runtime::catalog::{SkillEntry, SkillKind};
 use serde_json::json;
 
 use super::Context;
+use crate::output::Output;
 
 /// How much of a description fits in a table.
 pub const DESCRIPTION_WIDTH: usize = 70;
@@ -28,7 +29,7 @@ pub enum Command {
         #[arg(long, conflicts_with = "arguments")]
         stdin: bool,
         name: String,
-        /// One word each. Put `--` before any that plugward might take for its own
+        /// One word each. Put `--` before them all if one is `--json`, `--stdin` or `--help`
         #[arg(value_name = "ARG", allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
@@ -48,11 +49,14 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::List => list(context),
         Command::Show { name } => show(context, &name),
-        Command::Render { stdin, name, arguments } => {
+        Command::Render { stdin, name, mut arguments } => {
+            // A skill's arguments may look like options, so the parser leaves it a closing `--json` too.
+            let is_ours = |last: &mut String| last == "--json" && !std::env::args_os().any(|word| word == "--");
+            let output = Output { json: arguments.pop_if(is_ours).is_some() || context.output.json };
             let arguments = if stdin { Arguments::parse(&typed_input()?) } else { Arguments::from_words(arguments) };
             let invocation = context.session().render_skill(&name, &arguments).await?;
             invocation.warnings.iter().for_each(|warning| context.output.warn(warning));
-            context.output.show(&invocation, |page| page.text(&invocation.text))
+            output.show(&invocation, |page| page.text(&invocation.text))
         }
         Command::New { name, description, project } => new(context, &name, &description, project),
     }

@@ -114,7 +114,7 @@ impl Agents {
             (None, Some(problem)) => bail!(problem.clone()),
             (None, None) => match self.entries().filter(|entry| entry.own_name == name).collect::<Vec<_>>()[..] {
                 [only] => Ok(only),
-                _ => Err(unknown("agent", name, self.by_name.keys().map(String::as_str))),
+                _ => Err(unknown("agent", name, self.by_name.keys().map(String::as_str), &self.diagnostics)),
             },
         }
     }

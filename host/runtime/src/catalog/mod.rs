@@ -19,6 +19,7 @@ use std::fmt;
 
 pub use agents::{AgentEntry, Agents};
 pub use invoke::{Invocation, Invoker};
+use plugward_formats::diagnostic::{Diagnostic, Severity};
 pub use scoped::ScopedHooks;
 use serde::Serialize;
 pub use skills::{Catalog, SkillEntry, SkillKind};
@@ -49,14 +50,22 @@ impl fmt::Display for Origin {
     }
 }
 
-/// Why `name` names nothing, given the names that exist.
-fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str> + Clone) -> anyhow::Error {
+/// Why `name` names nothing, given the names that exist and what the scan reported.
+fn unknown<'a>(
+    what: &str,
+    name: &str,
+    known: impl Iterator<Item = &'a str> + Clone,
+    problems: &[Diagnostic],
+) -> anyhow::Error {
+    // The only note of a scan is that the project was left unread.
+    let unread = problems.iter().find(|problem| problem.severity == Severity::Note);
     let suffix = format!(":{name}");
     let namesakes: Vec<_> = known.clone().filter(|known| known.ends_with(&suffix)).collect();
     match (&namesakes[..], plugward_formats::text::nearest(name, known)) {
         ([_, _, ..], _) => {
             anyhow::anyhow!("several {what}s are named `{name}`; choose one of {}", namesakes.join(", "))
         }
+        _ if let Some(note) = unread => anyhow::anyhow!("no {what} is named `{name}`, though {note}"),
         (_, Some(meant)) => anyhow::anyhow!("no {what} is named `{name}`; did you mean `{meant}`?"),
         (_, None) => anyhow::anyhow!("no {what} is named `{name}`; see `plugward {what} list`"),
     }

@@ -132,7 +132,7 @@ impl Catalog {
             |path: &Path| path.with_extension("").ends_with(name) || path.parent().is_some_and(|it| it.ends_with(name));
         match self.diagnostics.iter().find(|problem| is_about_it(&problem.path)) {
             Some(problem) if !self.entries.iter().any(|entry| entry.skill.name == name) => bail!(problem.clone()),
-            _ => Err(unknown("skill", name, self.entries.iter().map(|entry| &*entry.name))),
+            _ => Err(unknown("skill", name, self.entries.iter().map(|entry| &*entry.name), &self.diagnostics)),
         }
     }
 

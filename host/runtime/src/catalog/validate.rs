@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use plugward_formats::diagnostic::{Diagnostic, Severity};
+use plugward_formats::hook::Handler;
 use plugward_formats::package::{Package, Part, Withheld};
 use plugward_formats::skill::{Convention, Skill, standard};
 use plugward_formats::text;
@@ -119,6 +120,9 @@ impl Runtime {
         report
             .diagnostics
             .extend(package.main.as_ref().and_then(|main| self.component_problem(&package.root.join(main))));
+        let asks_model = package.hooks.iter().filter(|hook| matches!(hook.handler, Handler::Model { .. }));
+        let reason = "it asks a model, and plugward has none when it serves another agent";
+        report.withheld.extend(asks_model.map(|hook| Withheld { part: hook.id.clone(), reason: reason.into() }));
         report.withheld.extend(self.process_obstacle(&report.parts));
         report.diagnostics.sort_by_key(|diagnostic| std::cmp::Reverse(diagnostic.severity));
         report
