@@ -54,7 +54,12 @@ pub(crate) fn read_until(path: &Path, is_enough: impl Fn(&str) -> bool) -> Resul
 
 /// Reads a JSON file, pointing at the line of a mistake.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Diagnostic> {
-    serde_json::from_str(&read(path)?).map_err(|error| {
+    parse_json(&read(path)?, path)
+}
+
+/// As [`read_json`], for the text of `path` that is at hand.
+pub(crate) fn parse_json<T: DeserializeOwned>(json: &str, path: &Path) -> Result<T, Diagnostic> {
+    serde_json::from_str(json).map_err(|error| {
         let diagnostic = Diagnostic::error(path, &error).at_line(error.line());
         match error.classify() {
             Category::Data => diagnostic,

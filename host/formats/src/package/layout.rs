@@ -68,7 +68,8 @@ struct Folder<'a> {
 
 impl Folder<'_> {
     fn skills(&mut self) -> Vec<PathBuf> {
-        let paths = self.paths(&["skills"], OneOrMany::items(&self.manifest.skills));
+        let usual = if self.manifest.lists_every_skill { &[][..] } else { &["skills"] };
+        let paths = self.paths(usual, OneOrMany::items(&self.manifest.skills));
         if paths.is_empty() && skill::file_in(self.root).is_some() { vec![PathBuf::new()] } else { paths }
     }
 

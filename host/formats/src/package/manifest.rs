@@ -24,6 +24,9 @@ const LOCATIONS: [(&str, Dialect); 4] = [
     (".codex-plugin/plugin.json", Dialect::Codex),
 ];
 
+/// What a marketplace's entry adds to a plugin. It is a file of the package, so the digest covers it.
+pub const ENTRY_FILE: &str = "marketplace-entry.json";
+
 /// AFK reads Claude Code's manifest, and keeps its servers beside it.
 pub(super) const AFK_SERVERS: &str = ".claude-plugin/mcp.json";
 
@@ -41,6 +44,9 @@ pub(super) struct Manifest {
     pub path: PathBuf,
     #[serde(skip)]
     pub dialect: Dialect,
+    /// Whether it is an entry that lists all of the plugin's skills, so that one folder can serve several plugins.
+    #[serde(skip)]
+    pub lists_every_skill: bool,
     #[serde(rename = "$schema")]
     schema: Option<String>,
     pub name: String,
@@ -52,6 +58,7 @@ pub(super) struct Manifest {
     pub user_config: IndexMap<String, OptionSpec>,
     #[serde(default)]
     pub dependencies: Vec<Dependency>,
+    pub default_enabled: Option<bool>,
     pub skills: Option<OneOrMany<PathBuf>>,
     pub commands: Option<OneOrMany<PathBuf>>,
     pub agents: Option<OneOrMany<PathBuf>>,
@@ -62,6 +69,14 @@ pub(super) struct Manifest {
     pub capabilities: Option<Capabilities>,
     #[serde(flatten)]
     pub others: IndexMap<String, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    /// `false` makes the entry the plugin's whole definition.
+    strict: Option<bool>,
+    #[serde(flatten)]
+    manifest: Manifest,
 }
 
 #[derive(Deserialize)]
@@ -78,6 +93,14 @@ impl<T> OneOrMany<T> {
             Some(Self::One(item)) => std::slice::from_ref(item),
             None => &[],
         }
+    }
+
+    fn join(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        let lists = first.into_iter().chain(second).map(|written| match written {
+            Self::Many(items) => items,
+            Self::One(item) => vec![item],
+        });
+        lists.reduce(|first, second| first.into_iter().chain(second).collect()).map(Self::Many)
     }
 }
 
@@ -113,7 +136,49 @@ impl From<WrittenDependency> for Dependency {
 }
 
 impl Manifest {
+    /// The plugin's own manifest, joined with its marketplace's entry.
     pub fn find(root: &Path) -> Result<Option<Self>, Diagnostic> {
+        let path = root.join(ENTRY_FILE);
+        if !path.exists() {
+            return Self::find_own(root);
+        }
+        let Entry { strict, manifest } = text::read_json(&path)?;
+        let is_whole = strict == Some(false);
+        let entry = Self {
+            path,
+            dialect: Dialect::Claude,
+            lists_every_skill: is_whole && manifest.skills.is_some(),
+            ..manifest
+        };
+        let own = if is_whole { None } else { Self::find_own(root)? };
+        Ok(Some(match own {
+            Some(own) => own.with(entry),
+            None => entry,
+        }))
+    }
+
+    /// Lists add up. Otherwise the author's word wins, save for the name that the user asked for.
+    fn with(self, entry: Self) -> Self {
+        Self {
+            name: entry.name,
+            version: self.version.or(entry.version),
+            description: self.description.or(entry.description),
+            main: self.main.or(entry.main),
+            permissions: self.permissions.or(entry.permissions),
+            default_enabled: entry.default_enabled.or(self.default_enabled),
+            user_config: entry.user_config.into_iter().chain(self.user_config).collect(),
+            dependencies: [self.dependencies, entry.dependencies].concat(),
+            skills: OneOrMany::join(self.skills, entry.skills),
+            commands: OneOrMany::join(self.commands, entry.commands),
+            agents: OneOrMany::join(self.agents, entry.agents),
+            hooks: OneOrMany::join(self.hooks, entry.hooks),
+            mcp_servers: OneOrMany::join(self.mcp_servers, entry.mcp_servers),
+            others: self.others.into_iter().chain(entry.others).collect(),
+            ..self
+        }
+    }
+
+    fn find_own(root: &Path) -> Result<Option<Self>, Diagnostic> {
         let Some((file, dialect)) = LOCATIONS.into_iter().find(|(file, _)| root.join(file).symlink_metadata().is_ok())
         else {
             return Ok(None);
@@ -141,10 +206,7 @@ impl Manifest {
     pub fn check(&self) -> Result<(), Diagnostic> {
         let error = |message: String, fix: &str| Err(Diagnostic::error(&self.path, message).with_fix(fix));
         let name = &self.name;
-        if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            || !name.chars().all(is_name_character)
-            || name.len() > MAX_NAME_LENGTH
-        {
+        if !is_name(name) {
             let fix =
                 format!("give the manifest a `name` of up to {MAX_NAME_LENGTH} letters, digits, `.`, `_` and `-`");
             return error(format!("`{name}` cannot be a plugin's name"), &fix);
@@ -170,6 +232,18 @@ impl Manifest {
         };
         self.others.keys().filter_map(warn).collect()
     }
+}
+
+/// The name in the manifest of the plugin in `root`, if it has a manifest of its own.
+pub fn manifest_name(root: &Path) -> Result<Option<String>, Diagnostic> {
+    Ok(Manifest::find_own(root)?.map(|manifest| manifest.name))
+}
+
+/// Whether `name` can be a plugin's or a marketplace's. Such a name is safe in a path and in a command.
+pub fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(is_name_character)
+        && name.len() <= MAX_NAME_LENGTH
 }
 
 fn is_name_character(c: char) -> bool {

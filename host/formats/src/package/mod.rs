@@ -15,13 +15,17 @@ use indexmap::IndexMap;
 use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
 use crate::hook::HookDefinition;
+use crate::marketplace;
 use crate::mcp::Server;
 use crate::options::OptionSpec;
 use crate::permission::{Request, Requests};
-pub use manifest::Dependency;
 use manifest::Manifest;
+pub use manifest::{Dependency, ENTRY_FILE, is_name, manifest_name};
 pub use parts::Part;
 pub use withheld::Withheld;
+
+/// The author's signature of all the other files, at a plugin's root.
+pub const SIGNATURE_FILE: &str = "plugin.sig";
 
 /// All that a plugin's folder declares.
 #[derive(Debug, Clone)]
@@ -56,6 +60,8 @@ pub struct Package {
     pub withheld: Vec<Withheld>,
     /// The plugins that it needs.
     pub dependencies: Vec<Dependency>,
+    /// Whether it is switched on when it is first installed.
+    pub is_enabled_at_first: bool,
     /// Problems that cost a part of the plugin, or nothing.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -98,6 +104,7 @@ impl Package {
             agent_paths: Vec::new(),
             withheld: Vec::new(),
             dependencies: Vec::new(),
+            is_enabled_at_first: true,
             diagnostics: Vec::new(),
         }
     }
@@ -112,6 +119,7 @@ impl Package {
             permissions: manifest.permissions.clone().map(|Requests(requests)| requests),
             options: manifest.user_config.clone(),
             dependencies: manifest.dependencies.clone(),
+            is_enabled_at_first: manifest.default_enabled != Some(false),
             withheld: withheld::find(root, manifest),
             diagnostics: manifest.unknown_keys(),
             ..Self::empty(root, &manifest.name, manifest.dialect)
@@ -132,8 +140,7 @@ impl Package {
 }
 
 fn no_plugin(root: &Path) -> Diagnostic {
-    let catalogs = [".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json", "marketplace.json"];
-    if catalogs.iter().any(|catalog| root.join(catalog).is_file()) {
+    if marketplace::FILES.iter().any(|catalog| root.join(catalog).is_file()) {
         return Diagnostic::error(root, "is a marketplace, not a plugin")
             .with_fix("add it with `plugward marketplace add`, or give the folder of one of its plugins");
     }

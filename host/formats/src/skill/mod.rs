@@ -179,7 +179,12 @@ impl Skill {
 
     /// The id by which review knows one of its parts, such as `skill:deploy:shell`.
     pub fn part_id(&self, part: &str) -> String {
-        format!("{}:{}:{part}", if self.convention == Convention::Command { "command" } else { "skill" }, self.name)
+        format!("{}:{part}", self.id())
+    }
+
+    /// Its id within its plugin, such as `skill:deploy`.
+    pub fn id(&self) -> String {
+        format!("{}:{}", if self.convention == Convention::Command { "command" } else { "skill" }, self.name)
     }
 
     /// The hooks that hold while it is in use.
