@@ -61,6 +61,12 @@ impl Output {
         eprintln!("{} {}", style("warning:").yellow().bold().for_stderr(), printable_lines(&problem.to_string()));
     }
 
+    /// Shows `activity` with a spinner until `work` is done.
+    pub async fn waiting<T>(self, activity: &'static str, work: impl Future<Output = T>) -> T {
+        let _bar = self.progress(1).with_message(activity);
+        work.await
+    }
+
     /// A bar of `steps` steps, drawn only on a terminal.
     pub fn progress(self, steps: u64) -> ProgressBar {
         let template =

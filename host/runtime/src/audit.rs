@@ -15,6 +15,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use crate::database::{Database, Schema};
+use crate::distribution::Signer;
 use crate::hooks::Outcome;
 use crate::{Digest, Source};
 
@@ -47,6 +48,9 @@ pub enum Action {
     Enabled,
     Disabled,
     Configured { options: Vec<String> },
+    Switched { parts: Vec<String>, enabled: bool },
+    RolledBack,
+    TrustedSigner { signer: Option<Signer> },
     Removed,
     Trusted { folder: PathBuf },
     Distrusted { folder: PathBuf },
@@ -134,6 +138,12 @@ impl AuditLog {
             self.writer.get_or_init(|| spawn_writer(Arc::downgrade(&self.file))).unpark();
         }
         Ok(())
+    }
+
+    /// Adds entries that must be durable, at the cost of one.
+    pub(crate) fn record_all(&self, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
+        self.file.waiting.lock().extend(entries);
+        self.flush()
     }
 
     /// Adds an entry about an event, whose answer must not depend on whether the log can be written.

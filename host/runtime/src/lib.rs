@@ -21,6 +21,7 @@ pub mod audit;
 pub mod catalog;
 pub mod clients;
 mod database;
+pub mod distribution;
 pub mod hooks;
 pub mod plugins;
 pub mod policy;

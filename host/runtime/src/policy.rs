@@ -6,6 +6,7 @@ use plugward_sandbox::grant::Ceiling;
 use serde::Serialize;
 
 use crate::Digest;
+use crate::distribution::Signer;
 
 /// A way to run a plugin's code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -32,6 +33,8 @@ pub struct Policy {
     pub ceiling: Arc<Ceiling>,
     /// Plugins that may not be installed or run, by name or digest.
     pub banned: Vec<String>,
+    /// Whose updates need no review, if they ask for nothing more.
+    pub trusted_signers: Vec<Signer>,
     /// Whether only Wasm may run.
     pub wasm_only: bool,
     /// The only skills, by their names in the catalog, whose scripts a model may run. `None` allows any.

@@ -1,5 +1,6 @@
 //! What one process shares among all of its sessions.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
@@ -80,8 +81,12 @@ impl Runtime {
         &self.0.audit
     }
 
+    pub(crate) fn component_cache(&self) -> PathBuf {
+        self.0.dirs.cache.join("components")
+    }
+
     pub(crate) fn engine(&self) -> Result<&Engine> {
-        let engine = self.0.engine.get_or_init(|| Engine::new(self.0.dirs.cache.join("components"), self.0.allocation));
+        let engine = self.0.engine.get_or_init(|| Engine::new(self.component_cache(), self.0.allocation));
         engine.as_ref().map_err(|error| anyhow!("the Wasm engine cannot start: {error:#}"))
     }
 

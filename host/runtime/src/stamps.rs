@@ -2,26 +2,36 @@
 //!
 //! A watcher would be cheaper, but it reports late, and a `disable` must hold for the very next event.
 
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 #[derive(Debug, PartialEq, Eq)]
-struct Stamp {
+pub(crate) struct Stamp {
     inode: u64,
     size: u64,
     changed: Duration,
 }
 
+impl From<&Metadata> for Stamp {
+    fn from(metadata: &Metadata) -> Self {
+        let changed = Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
+        Self { inode: metadata.ino(), size: metadata.len(), changed }
+    }
+}
+
 impl Stamp {
     fn of(path: &Path) -> Option<Self> {
-        let metadata = path.metadata().ok()?;
-        let changed = Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
-        Some(Self { inode: metadata.ino(), size: metadata.len(), changed })
+        Some(Self::from(&path.metadata().ok()?))
+    }
+
+    pub fn to_bytes(&self) -> impl Iterator<Item = u8> + use<> {
+        [self.inode, self.size, self.changed.as_nanos() as u64].into_iter().flat_map(u64::to_le_bytes)
     }
 
     /// File times move in ticks, so a second change within the same tick would leave no trace.
-    fn is_settled(&self) -> bool {
+    pub fn is_settled(&self) -> bool {
         let counts_whole_seconds = self.changed.subsec_nanos() == 0;
         let tick = Duration::from_millis(if counts_whole_seconds { 2000 } else { 20 });
         SystemTime::now().duration_since(UNIX_EPOCH).is_ok_and(|now| now.abs_diff(self.changed) > tick)

@@ -37,6 +37,12 @@ fn describe(entry: &Entry) -> String {
         Action::Enabled => "enabled".into(),
         Action::Disabled => "disabled".into(),
         Action::Configured { options } => format!("changed the options {}", options.join(", ")),
+        Action::Switched { parts, enabled } => {
+            format!("switched {} {}", if *enabled { "on" } else { "off" }, parts.join(", "))
+        }
+        Action::RolledBack => "rolled back".into(),
+        Action::TrustedSigner { signer: Some(signer) } => format!("approved the updates of {signer} in advance"),
+        Action::TrustedSigner { signer: None } => "stopped approving updates in advance".into(),
         Action::Removed => "removed".into(),
         Action::Trusted { folder } => format!("trusted {}", folder.display()),
         Action::Distrusted { folder } => format!("stopped trusting {}", folder.display()),

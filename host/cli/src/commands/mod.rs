@@ -2,10 +2,13 @@
 
 mod agent;
 mod audit;
+mod batch;
 mod daemon;
 mod doctor;
 mod hook;
 mod hook_trial;
+mod lock;
+mod marketplace;
 mod plugin;
 mod skill;
 mod trust;
@@ -26,6 +29,13 @@ pub enum Command {
     /// Install, review and manage plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Add, search and update catalogs of plugins
+    #[command(subcommand)]
+    Marketplace(marketplace::Command),
+    /// Pin your plugins' exact bytes in this project's plugward.lock
+    Lock(lock::Args),
+    /// Install exactly what this project's plugward.lock pins
+    Sync(batch::Approving),
     /// Run the hooks for an event, or list, explain or test them
     #[command(subcommand)]
     Hook(hook::Command),
@@ -84,6 +94,9 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
 async fn execute(command: Command, context: &Context, worker: Option<Worker>) -> Result<ExitCode> {
     match command {
         Command::Plugin(command) => plugin::run(command, context).await?,
+        Command::Marketplace(command) => marketplace::run(command, context).await?,
+        Command::Lock(args) => lock::lock(&args, context)?,
+        Command::Sync(approving) => lock::sync(approving, context).await?,
         Command::Hook(command) => return hook::run(command, context, worker).await,
         Command::Skill(command) => skill::run(command, context).await?,
         Command::Agent(command) => agent::run(command, context).await?,

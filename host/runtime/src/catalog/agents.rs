@@ -124,6 +124,7 @@ impl Agents {
         let mut refused = Vec::new();
         for agent in found {
             let mut agent = match agent {
+                Ok(agent) if plugin.is_some_and(|plugin| plugin.is_off(&format!("agent:{}", agent.name))) => continue,
                 Ok(agent) => agent,
                 Err(problem) => {
                     let name = qualified(&problem.path.file_stem().unwrap_or_default().to_string_lossy());

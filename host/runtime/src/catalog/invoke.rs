@@ -210,6 +210,7 @@ impl Session {
         refusals: &mut Vec<String>,
     ) -> Result<Output> {
         let (program, arguments) = line.split_first().context("has no program")?;
+        owner.plugin.check_unchanged(&self.runtime)?;
         let confinement = self.confinement(&owner.plugin);
         let cwd = self.folder().unwrap_or(&owner.plugin.rights.package);
         let mut command = Command::new(program, arguments, cwd, confinement.clone());

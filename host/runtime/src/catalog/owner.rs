@@ -63,6 +63,7 @@ impl Owner {
     /// Whether `allowed-tools` may skip the user's approval. Only what others wrote needs the power for it.
     pub fn check_may_preapprove(&self, session: &Session, part: &str) -> Result<(), String> {
         self.check_approved(part)?;
+        self.plugin.check_unchanged(&session.runtime).map_err(|failure| format!("it {failure}"))?;
         match (self.origin, session.grant_of(&self.plugin).check_power(Power::Allow)) {
             (Origin::Plugin | Origin::Project, Err(refusal)) => Err(self.plugin.explain(&refusal)),
             _ => Ok(()),

@@ -159,6 +159,9 @@ impl Catalog {
     }
 
     fn add(&mut self, mut skill: Skill, kind: SkillKind, origin: Origin, plugin: Option<&Arc<Plugin>>) {
+        if plugin.is_some_and(|plugin| plugin.is_off(&skill.id())) {
+            return;
+        }
         let wanted = match plugin.map(|plugin| plugin.name()) {
             None => skill.name.clone(),
             // Its skills must not pass for those of the origin that it is named after.

@@ -47,6 +47,7 @@ impl Attempt {
         words: impl FnOnce(&Environment) -> Vec<String>,
         log: &mut Vec<LogLine>,
     ) -> Result<Answer, Failure> {
+        self.plugin.check_unchanged(&self.session.runtime)?;
         let definition = self.definition();
         let unavailable = |error| Failure::Unavailable(format!("cannot pass on {ENV_FILE}: {error}"));
         let env_file = self.private_env_file().map_err(unavailable)?;

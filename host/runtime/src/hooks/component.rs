@@ -32,16 +32,17 @@ pub(super) fn add_matching(
     event: &Event,
 ) {
     let hook = |id, is_guard, handler| Hook { plugin: plugin.clone(), id, tier: Tier::Wasm, is_guard, handler };
+    let is_wanted = |index, trigger: &Trigger| trigger.matches(event) && !plugin.is_off(&id(index));
     match activation {
         Ok(activated) => {
-            let matching = activated.triggers.iter().enumerate().filter(|(_, trigger)| trigger.matches(event));
+            let matching = activated.triggers.iter().enumerate().filter(|(index, trigger)| is_wanted(*index, trigger));
             hooks.extend(matching.map(|(index, trigger)| {
                 hook(id(index), trigger.declared.guard, Handler::Component { activated: activated.clone(), index })
             }));
         }
         Err(failure) => {
-            let lost: Vec<&Trigger> = main.declared.iter().filter(|trigger| trigger.matches(event)).collect();
-            hooks.push(hook(MAIN.into(), lost.iter().any(|trigger| trigger.declared.guard), Handler::Failed(failure)));
+            let mut lost = main.declared.iter().enumerate().filter(|(index, trigger)| is_wanted(*index, trigger));
+            hooks.push(hook(MAIN.into(), lost.any(|(_, trigger)| trigger.declared.guard), Handler::Failed(failure)));
         }
     }
 }

@@ -66,6 +66,7 @@ fn component_hooks(plugin: &Plugin) -> Vec<ListedHook> {
         event: Some(hook.event.clone()),
         matcher: hook.matcher.clone(),
         guard: hook.guard,
+        state: if plugin.is_off(&component::id(index)) { PartState::Off } else { state },
         ..unknown.clone()
     });
     listed.collect()

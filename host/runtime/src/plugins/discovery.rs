@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use plugward_formats::diagnostic::Diagnostic;
 use plugward_formats::package::Package;
 use plugward_formats::settings::AfkIndex;
@@ -63,12 +63,16 @@ pub(crate) fn scan(
 }
 
 fn copy_if_changed(runtime: &Runtime, snapshot: &Snapshot, folder: &Path, source: &Source) -> Result<String> {
-    let (package, listing) = (Package::read(folder)?, Listing::of(folder)?);
-    let known = snapshot.store.records.iter().find(|record| record.name == package.name && record.source == *source);
-    let digest = listing.digest();
-    if !known.is_some_and(|record| record.newest().digest == digest && runtime.0.store.package_folder(&digest).exists())
-    {
-        runtime.add_to_store(&package, &listing, source.clone(), &|_| {})?;
+    let (name, digest) = (Package::read(folder)?.name, Listing::of(folder)?.digest());
+    let known = snapshot.store.records.iter().find(|record| record.name == name && record.source == *source);
+    let store = &runtime.0.store;
+    if known.is_some_and(|record| record.newest().digest == digest) && store.verify(&digest).is_ok() {
+        return Ok(name);
     }
-    Ok(package.name)
+    let work = store.begin_work()?;
+    let candidate = runtime.examine(work.stage_folder(folder)?, source.clone(), &|| ())?;
+    let (name, report) = (candidate.package.name.clone(), runtime.admit(&work, vec![candidate])?);
+    drop(work);
+    runtime.tidy();
+    report.failed.into_iter().next().map_or(Ok(name), |failed| Err(anyhow!(failed.error)))
 }

@@ -105,7 +105,11 @@ impl Entrypoint {
             )));
         }
         let (this, loader) = (self.clone(), runtime.clone());
-        let load = move || loader.load_component(&this.package.join(&this.main), this.key.0);
+        let load = move || {
+            // The compiled code is kept under the package's digest, so it must be made from that very package.
+            loader.0.store.verify(&this.key.0)?;
+            loader.load_component(&this.package.join(&this.main), this.key.0)
+        };
         let component =
             tokio::task::spawn_blocking(load).await?.with_context(|| format!("cannot load {}", self.main.display()))?;
 

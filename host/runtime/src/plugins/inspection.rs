@@ -1,9 +1,11 @@
 //! What a plugin is, and what it can touch, in plain words.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use plugward_formats::diagnostic::Diagnostic;
+use plugward_formats::location::Revision;
 use plugward_formats::options::{OptionSpec, Options};
 use plugward_formats::package::Withheld;
 use plugward_formats::permission::{Anchor, HostPattern, PathPattern, Permission, Power, Request, Right};
@@ -12,7 +14,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::suggestions::suggestions;
-use super::{PartState, held_permissions, options_in_force, requests};
+use super::switches::switched_off;
+use super::{Changes, PartState, held_permissions, options_in_force, requests};
+use crate::distribution::Signer;
 use crate::session::Visible;
 use crate::{Digest, Session, Source};
 
@@ -45,6 +49,11 @@ pub struct Summary {
     pub status: Status,
     /// Where it came from.
     pub source: Source,
+    /// The commit or image that the package in use came from.
+    #[serde(flatten)]
+    pub revision: Revision,
+    /// Who signed it.
+    pub signer: Option<Signer>,
     /// A newer package that is not in use.
     pub update: Option<Digest>,
 }
@@ -59,6 +68,10 @@ pub struct Inspection {
     pub description: Option<String>,
     /// Its executable parts.
     pub parts: Vec<PartStatus>,
+    /// The ids of the skills, hooks and other parts that the user has switched off.
+    pub switched_off: BTreeSet<String>,
+    /// How the update differs from the version in use.
+    pub changes: Option<Changes>,
     /// What it asks for, and what it holds unasked.
     pub permissions: Vec<PermissionStatus>,
     /// What it seems to need and does not hold. Each one's reason says what stops working without it.
@@ -165,6 +178,12 @@ impl Session {
         };
         Ok(Inspection {
             summary: summarize(visible),
+            switched_off: switched_off(record, &package, version),
+            // The version in use may be damaged, which must not hold up its replacement.
+            changes: record
+                .pending
+                .as_ref()
+                .and_then(|update| self.runtime.changes(record, &record.current, update).ok()),
             parts: package
                 .parts()
                 .into_iter()
@@ -196,6 +215,8 @@ fn summarize(Visible { record, is_enabled, .. }: &Visible) -> Summary {
         digest: record.current.digest,
         status,
         source: record.source.clone(),
+        revision: record.current.revision.clone(),
+        signer: record.current.signer.clone(),
         update: record.pending.as_ref().map(|update| update.digest),
     }
 }

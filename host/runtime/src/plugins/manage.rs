@@ -1,7 +1,5 @@
 //! Changes to an installed plugin. Each holds from the very next event, in every session.
 
-use std::{fs, io};
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use plugward_formats::permission::{Kind, Permission};
 use plugward_sandbox::grant::is_protected_variable;
@@ -104,19 +102,16 @@ impl Session {
         }
         ensure!(record.source.is_installed(), "{name} stands for the hooks in settings files; delete them there");
         let store = &self.runtime.0.store;
-        store.update(|records| records.delete(&record))?;
+        store.update(|records| {
+            records.delete(&record)?;
+            if purge { records.purge(&record) } else { Ok(()) }
+        })?;
         self.runtime.audit().record(Entry::new(Action::Removed).about(name, record.current.digest))?;
         record.secrets.iter().try_for_each(|(key, vault)| store.secret(&record, key, *vault).delete())?;
         if purge {
-            store.state_clear(&record.id())?;
-            let data = store.data_folder(&record);
-            match fs::remove_dir_all(&data) {
-                Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                    bail!("cannot delete {}: {error}", data.display())
-                }
-                _ => {}
-            }
+            store.update(|records| store.finish_purge(records, &record.id()))?;
         }
+        self.runtime.tidy();
         Ok(())
     }
 

@@ -1,36 +1,42 @@
 //! Installing, reviewing and managing plugins, and loading one to run.
 
+mod changes;
 pub(crate) mod discovery;
 mod entrypoint;
 mod inspection;
 mod install;
 mod manage;
+mod needs;
 mod review;
 mod standalone;
 mod suggestions;
+mod switches;
 mod variables;
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Error, Result, anyhow};
 use plugward_formats::options::{self, Options};
 use plugward_formats::package::Package;
 use plugward_formats::permission::{Kind, Permission, Request};
 use plugward_formats::settings::Settings;
-use plugward_sandbox::Environment;
 use plugward_sandbox::grant::{Refusal, Rights};
+use plugward_sandbox::{Environment, Failure};
 
+pub use changes::{Changes, Difference};
 pub(crate) use entrypoint::{Activated, Entrypoint, Entrypoints};
 pub use inspection::{Inspection, OptionStatus, PartStatus, PermissionStatus, Status, Summary};
-pub use install::Progress;
+pub(crate) use install::Candidate;
 pub use review::Approval;
 pub(crate) use standalone::Scope;
 pub(crate) use variables::PATH_VARIABLES;
 
-use crate::Runtime;
 use crate::session::Visible;
 pub use crate::store::PartState;
 use crate::store::{Record, Version};
+use crate::{Runtime, Source};
 
 /// The id of the part that is a plugin's component.
 pub(crate) const MAIN: &str = "main";
@@ -40,7 +46,11 @@ pub(crate) const MAIN: &str = "main";
 pub(crate) struct Plugin {
     /// The key of its record, data and state.
     pub id: String,
+    /// Its parts that are switched off have the state [`PartState::Off`], and so are not approved.
     pub version: Version,
+    pub switched_off: BTreeSet<String>,
+    /// Where to get it again. An implicit plugin has no package in the store, and so none.
+    pub source: Option<Source>,
     pub package: Package,
     pub options: Arc<Options>,
     pub rights: Arc<Rights>,
@@ -63,6 +73,8 @@ impl Plugin {
     pub fn load(runtime: &Runtime, settings: &Settings, visible: &Visible, version: &Version) -> Result<Self> {
         let record = &visible.record;
         let package = runtime.package(record, version)?;
+        let switched_off = switches::switched_off(record, &package, version);
+        let version = &switches::apply(&switched_off, version);
         let options = Arc::new(runtime.options(&package, record)?);
         let data = runtime.0.store.data_folder(record);
         // On a read-only store a guard must still run, if without its data.
@@ -93,6 +105,8 @@ impl Plugin {
         Ok(Self {
             id: record.id(),
             version: version.clone(),
+            source: record.standalone.is_none().then(|| record.source.clone()),
+            switched_off,
             rights: Arc::new(rights),
             package,
             options,
@@ -103,6 +117,21 @@ impl Plugin {
 
     pub fn name(&self) -> &str {
         &self.package.name
+    }
+
+    /// Whether the user has switched off a part, such as `skill:deploy` or the component's hook `main:2`.
+    pub fn is_off(&self, id: &str) -> bool {
+        self.switched_off.contains(id)
+    }
+
+    /// Fails if its package is no longer what was approved. Call it before running a file from there.
+    pub fn check_unchanged(&self, runtime: &Runtime) -> Result<(), Failure> {
+        let Some(source) = &self.source else { return Ok(()) };
+        runtime
+            .0
+            .store
+            .verify(&self.version.digest)
+            .map_err(|error| Failure::Unavailable(damaged(error, source).to_string()))
     }
 
     /// What it was refused, and how the user can allow that.
@@ -118,9 +147,13 @@ impl Runtime {
         if let Some(package) = &record.standalone {
             return Ok(Package::clone(package));
         }
-        Package::read_as(&self.0.store.package_folder(&version.digest), &record.name).map_err(|error| {
-            anyhow::anyhow!("its package in the store is damaged ({error}); install it again from {}", record.source)
-        })
+        let store = &self.0.store;
+        // What runs from Markdown is checked when it is used, so that listing skills stays cheap.
+        if version.parts.keys().any(|id| is_hook(id) || id.starts_with("mcp:")) {
+            store.verify(&version.digest).map_err(|error| damaged(error, &record.source))?;
+        }
+        Package::read_as(&store.package_folder(&version.digest), &record.name)
+            .map_err(|error| damaged(error, &record.source))
     }
 
     /// The value of each option that has one, secrets included.
@@ -135,8 +168,17 @@ impl Runtime {
     }
 }
 
+/// Whether a part hears events from the start of a session, and so may be a guard.
+pub(crate) fn is_hook(part: &str) -> bool {
+    part == MAIN || part.starts_with("hook:")
+}
+
+fn damaged(cause: impl Display, source: &Source) -> Error {
+    anyhow!("its package in the store is damaged ({cause}); install it again from {source}")
+}
+
 /// What the package asks for.
-fn requests(package: &Package) -> Vec<Request> {
+pub(crate) fn requests(package: &Package) -> Vec<Request> {
     match &package.permissions {
         Some(declared) => declared.clone(),
         None if package.parts().is_empty() => Vec::new(),

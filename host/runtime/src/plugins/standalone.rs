@@ -162,21 +162,17 @@ fn version_of(package: &Package, scripts: &[PathBuf]) -> Version {
         .chain(scripts.iter().map(hash));
     let digest = Digest::of_pieces(pieces);
     let review = |definition| PartReview { fingerprint: Digest::of(definition), state: PartState::Approved };
+    let reviews = parts.iter().map(|part| (part.id.clone(), review(&part.definition))).collect();
     Version {
-        digest,
-        code_digest: digest,
-        label: None,
-        parts: parts.iter().map(|part| (part.id.clone(), review(&part.definition))).collect(),
-        approved: Default::default(),
-        registered: None,
         variables_read: parts.iter().flat_map(|part| variables_in(&part.summary)).collect(),
+        ..Version::new(digest, digest, reviews)
     }
 }
 
 /// What was switched off stays off. What a project was given lasts only while its hooks stay as they were.
 fn keep_decisions(record: &mut Record, stored: &Record, scope: Scope) {
     let is_unchanged = stored.current.digest == record.current.digest;
-    record.enabled = stored.enabled;
+    (record.enabled, record.switched_off) = (stored.enabled, stored.switched_off.clone());
     if is_unchanged || scope != Scope::Project {
         record.grants = stored.grants.clone();
     }

@@ -13,7 +13,7 @@ use plugward_sandbox::grant::{Cause, Refusal};
 use super::Session;
 use crate::Digest;
 use crate::audit::{self, Entry};
-use crate::plugins::{PartState, Plugin, Scope, discovery};
+use crate::plugins::{PartState, Plugin, Scope, discovery, is_hook};
 use crate::policy::Action;
 use crate::snapshot::Snapshot;
 use crate::stamps::Stamps;
@@ -128,7 +128,7 @@ impl View {
                 self.snapshot.loaded.lock().insert(key, plugin.clone());
                 self.plugins.push(plugin);
             }
-            Err(error) if version.has(PartState::Approved) => {
+            Err(error) if version.parts.keys().any(|part| is_hook(part) && version.approves(part)) => {
                 self.broken.push(Broken { record: record.clone(), cause: format!("{error:#}") })
             }
             Err(error) => {

@@ -14,7 +14,8 @@ CREATE INDEX state_expiry ON state (expires_at) WHERE expires_at IS NOT NULL;
 CREATE TABLE leases (
     session TEXT PRIMARY KEY,
     workspace TEXT,
-    expires_at INTEGER NOT NULL
+    expires_at INTEGER NOT NULL,
+    began_at INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX leases_expiry ON leases (expires_at);
 

@@ -1,7 +1,7 @@
 //! SHA-256, as the name of some content.
 
 use std::fmt;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -28,13 +28,20 @@ impl Digest {
         Self(hasher.finalize().into())
     }
 
-    pub(crate) fn of_reader(mut reader: impl Read) -> io::Result<Self> {
+    pub(crate) fn of_reader(reader: impl Read) -> io::Result<Self> {
+        Self::of_copy(reader, io::sink())
+    }
+
+    /// Copies some content, and gives the digest of exactly what was written.
+    pub(crate) fn of_copy(mut from: impl Read, mut to: impl Write) -> io::Result<Self> {
         let (mut hasher, mut buffer) = (Sha256::new(), [0; 32 << 10]);
         loop {
-            match reader.read(&mut buffer)? {
-                0 => return Ok(Self(hasher.finalize().into())),
-                length => hasher.update(&buffer[..length]),
+            let length = from.read(&mut buffer)?;
+            if length == 0 {
+                return Ok(Self(hasher.finalize().into()));
             }
+            hasher.update(&buffer[..length]);
+            to.write_all(&buffer[..length])?;
         }
     }
 

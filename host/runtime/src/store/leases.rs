@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use rusqlite::params;
+use rusqlite::{Row, params};
 
 use super::{Digest, Store};
 use crate::database::now_ms;
@@ -16,6 +16,15 @@ pub(crate) struct Lease {
     pub workspace: Option<PathBuf>,
     /// Packages by plugin id.
     pub pins: HashMap<String, Digest>,
+}
+
+/// What all live sessions may still be using.
+#[derive(Default)]
+pub(super) struct Held {
+    /// When the oldest of them began.
+    pub since: Option<i64>,
+    /// The packages whose code they run.
+    pub packages: Vec<Digest>,
 }
 
 impl Lease {
@@ -30,13 +39,13 @@ impl Store {
             let now = now_ms();
             transaction.execute("DELETE FROM leases WHERE expires_at < ?1", [now])?;
             let workspace: Option<String> = transaction.query_row(
-                "INSERT INTO leases VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET expires_at = ?3 RETURNING workspace",
-                params![session, workspace.and_then(Path::to_str), now + Lease::TERM.as_millis() as i64],
+                "INSERT INTO leases VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET expires_at = ?3 RETURNING workspace",
+                params![session, workspace.and_then(Path::to_str), now + Lease::TERM.as_millis() as i64, now],
                 |row| row.get(0),
             )?;
             let mut pins = transaction.prepare("SELECT plugin, digest FROM pins WHERE session = ?1")?;
             let pins = pins.query_and_then([session], |row| {
-                anyhow::Ok((row.get(0)?, row.get::<_, String>(1)?.parse().map_err(|error: String| anyhow!(error))?))
+                anyhow::Ok((row.get(0)?, digest_in(row)?))
             })?;
             Ok(Lease { workspace: workspace.map(PathBuf::from), pins: pins.collect::<Result<_>>()? })
         })
@@ -52,6 +61,18 @@ impl Store {
         })
     }
 
+    pub(super) fn held_by_sessions(&self) -> Result<Held> {
+        if !self.activity.exists() {
+            return Ok(Held::default());
+        }
+        self.activity.transact(|transaction| {
+            transaction.execute("DELETE FROM leases WHERE expires_at < ?1", [now_ms()])?;
+            let since = transaction.query_row("SELECT min(began_at) FROM leases", [], |row| row.get(0))?;
+            let mut pins = transaction.prepare("SELECT DISTINCT digest FROM pins")?;
+            Ok(Held { since, packages: pins.query_and_then([], digest_in)?.collect::<Result<_>>()? })
+        })
+    }
+
     /// Returns whether this is the first time that the session hears of `topic`.
     pub fn claim_notice(&self, session: &str, topic: &str) -> Result<bool> {
         self.activity.with(|connection| {
@@ -63,4 +84,8 @@ impl Store {
         self.activity
             .with(|connection| Ok(connection.execute("DELETE FROM leases WHERE session = ?1", [session]).map(drop)?))
     }
+}
+
+fn digest_in(row: &Row<'_>) -> Result<Digest> {
+    row.get::<_, String>("digest")?.parse().map_err(|error: String| anyhow!(error))
 }

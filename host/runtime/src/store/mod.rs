@@ -4,13 +4,19 @@
 //! crash at any moment leaves the old state or the new.
 
 mod digest;
+mod garbage;
 mod late_answers;
 mod leases;
 mod listing;
+mod marketplaces;
 mod packages;
 mod record;
+mod seal;
 mod secrets;
+mod source;
+mod staging;
 mod state;
+mod switch;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -18,14 +24,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, params};
+use serde::de::DeserializeOwned;
 
 pub use digest::Digest;
 pub(crate) use late_answers::LateAnswer;
 pub(crate) use leases::Lease;
-pub(crate) use listing::Listing;
+pub(crate) use listing::{CACHE_TAG, FileKind, Listing, MAX_BYTES, MAX_ENTRIES, is_left_out};
+pub(crate) use marketplaces::{MarketplaceRecord, repository_key};
+pub(crate) use packages::Work;
+pub use record::PartState;
 pub(crate) use record::{DeclaredHook, DeclaredSkill, PartReview, Record, Registered, Version};
-pub use record::{PartState, Source};
 pub(crate) use secrets::Vault;
+pub use source::Source;
+pub(crate) use staging::{MAX_PATH_BYTES, Staged, Staging};
+pub(crate) use switch::Switch;
 
 use crate::database::{self, Database, Schema};
 use crate::workspace::real_path;
@@ -35,6 +47,8 @@ static RECORDS: Schema = Schema {
     migrations: &["
         CREATE TABLE plugins (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
         CREATE TABLE trusted_workspaces (path TEXT PRIMARY KEY) STRICT;
+        CREATE TABLE marketplaces (name TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+        CREATE TABLE purges (id TEXT PRIMARY KEY) STRICT;
     "],
     is_busy: false,
 };
@@ -76,21 +90,24 @@ impl Store {
     }
 
     pub fn read(&self) -> Result<Contents> {
+        self.query(|records| {
+            let mut trusted = records.0.prepare("SELECT path FROM trusted_workspaces")?;
+            let trusted = trusted.query_map([], |row| row.get::<_, String>(0).map(PathBuf::from))?;
+            let trusted_workspaces = trusted.collect::<Result<_, _>>()?;
+            Ok(Contents { records: records.all()?.into_iter().map(Arc::new).collect(), trusted_workspaces })
+        })
+    }
+
+    /// Reads records as they all were at one moment. Where there is no store yet, it makes none.
+    fn query<T: Default>(&self, read: impl FnOnce(&Records<'_>) -> Result<T>) -> Result<T> {
         let path = self.records_file();
         let unreadable = || format!("cannot read {}", path.display());
         if !path.try_exists().with_context(unreadable)? {
-            return Ok(Contents::default());
+            return Ok(T::default());
         }
         let mut connection = RECORDS.open(&path)?;
-        let mut read = || {
-            let transaction = connection.transaction()?;
-            let mut trusted = transaction.prepare("SELECT path FROM trusted_workspaces")?;
-            let trusted = trusted.query_map([], |row| row.get::<_, String>(0).map(PathBuf::from))?;
-            let trusted_workspaces = trusted.collect::<Result<_, _>>()?;
-            let records = Records(&transaction).all()?.into_iter().map(Arc::new).collect();
-            anyhow::Ok(Contents { records, trusted_workspaces })
-        };
-        read().with_context(unreadable)
+        let transaction = connection.transaction().with_context(unreadable)?;
+        read(&Records(&transaction)).with_context(unreadable)
     }
 
     /// Changes records wholly or not at all.
@@ -123,7 +140,11 @@ impl Store {
 impl Records<'_> {
     /// In order of name.
     pub fn all(&self) -> Result<Vec<Record>> {
-        let mut statement = self.0.prepare("SELECT record FROM plugins ORDER BY record ->> 'name', id")?;
+        self.parse_rows("SELECT record FROM plugins ORDER BY record ->> 'name', id")
+    }
+
+    fn parse_rows<T: DeserializeOwned>(&self, query: &str) -> Result<Vec<T>> {
+        let mut statement = self.0.prepare(query)?;
         let rows = statement.query_map([], |row| row.get::<_, String>(0))?;
         rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()
     }

@@ -2,55 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use plugward_formats::location::Revision;
 use plugward_formats::options::Options;
-use plugward_formats::package::Package;
+use plugward_formats::package::{Dependency, Package};
 use plugward_formats::permission::Permission;
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Vault};
+use super::{Digest, Source, Switch, Vault};
+use crate::database::now_ms;
+use crate::distribution::Signer;
 
 /// How many replaced versions a record remembers, for the sessions that still run them.
 const MAX_EARLIER_VERSIONS: usize = 20;
-
-/// Where a plugin came from.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Source {
-    /// A folder that the user installed.
-    Folder {
-        /// Its real path.
-        path: PathBuf,
-    },
-    /// A folder in `~/.afk/plugins`, or in a project's `.afk/plugins`.
-    Discovered {
-        /// Its path.
-        path: PathBuf,
-    },
-    /// The settings files of the user or of a project.
-    Settings {
-        /// The folder of the user's `config.json`, or the project's.
-        path: PathBuf,
-    },
-}
-
-impl Source {
-    /// Whether the user installed it, as opposed to its being found.
-    pub(crate) fn is_installed(&self) -> bool {
-        !matches!(self, Self::Discovered { .. } | Self::Settings { .. })
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Folder { path } | Self::Discovered { path } | Self::Settings { path } => path.display().fmt(f),
-        }
-    }
-}
 
 /// The user's decision about one executable part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,6 +28,8 @@ pub enum PartState {
     Approved,
     /// It does not run, and the user is not asked again until it changes.
     Rejected,
+    /// The user has switched it off, whatever their decision. Records keep the two apart.
+    Off,
 }
 
 impl fmt::Display for PartState {
@@ -118,9 +86,32 @@ pub(crate) struct Version {
     pub registered: Option<Registered>,
     /// The variables that its commands seem to read, so that the user can hear of one that is withheld.
     pub variables_read: BTreeSet<String>,
+    pub revision: Revision,
+    pub signer: Option<Signer>,
+    /// The plugins that it depends on.
+    pub needs: Vec<Dependency>,
+    /// When a later version took over, in milliseconds since 1970.
+    pub replaced_at: Option<i64>,
 }
 
 impl Version {
+    /// One of which nothing is approved, and nothing is known but its code.
+    pub fn new(digest: Digest, code_digest: Digest, parts: IndexMap<String, PartReview>) -> Self {
+        Self {
+            digest,
+            code_digest,
+            parts,
+            label: None,
+            approved: BTreeSet::new(),
+            registered: None,
+            variables_read: BTreeSet::new(),
+            revision: Revision::default(),
+            signer: None,
+            needs: Vec::new(),
+            replaced_at: None,
+        }
+    }
+
     pub fn has(&self, state: PartState) -> bool {
         self.parts.values().any(|part| part.state == state)
     }
@@ -151,7 +142,13 @@ impl Version {
 pub(crate) struct Record {
     pub name: String,
     pub source: Source,
+    /// The branch, tag or commit that updates follow, in place of the source's default.
+    pub reference: Option<String>,
     pub enabled: bool,
+    /// The single parts that are off. They stay so across updates.
+    pub switched_off: Vec<Switch>,
+    /// Whose updates need no review, if they ask for nothing more.
+    pub trusted_signer: Option<Signer>,
     /// The version that new sessions run.
     pub current: Version,
     /// An update that waits for review, while `current` keeps running.
@@ -174,7 +171,10 @@ impl Record {
         Self {
             name,
             source,
+            reference: None,
             enabled: true,
+            switched_off: Vec::new(),
+            trusted_signer: None,
             current,
             pending: None,
             earlier: Vec::new(),
@@ -187,12 +187,7 @@ impl Record {
 
     /// Rights and data belong to a name *and* its source, so a namesake inherits nothing.
     pub fn id_of(name: &str, source: &Source) -> String {
-        let kind = match source {
-            Source::Folder { .. } => "folder",
-            Source::Discovered { .. } => "discovered",
-            Source::Settings { .. } => "settings",
-        };
-        format!("{name}-{}", &Digest::of_pieces([kind, &source.to_string()]).hex()[..24])
+        format!("{name}-{}", &source.digest().hex()[..24])
     }
 
     pub fn id(&self) -> String {
@@ -215,7 +210,9 @@ impl Record {
     /// Adds a version, which takes over at once unless approved code would give way to unreviewed code.
     pub fn add(&mut self, mut version: Version) {
         self.pending.take().iter().chain([&self.current]).for_each(|known| version.inherit(known));
-        if version.digest != self.current.digest {
+        if version.digest == self.current.digest {
+            (self.current.revision, self.current.label) = (version.revision, version.label);
+        } else {
             self.pending = Some(version);
             self.promote_if_reviewed();
         }
@@ -228,9 +225,19 @@ impl Record {
             |update: &mut Version| !is_running || !(update.has(PartState::Waiting) || was_turned_down(update));
         if let Some(update) = self.pending.take_if(is_ready) {
             self.earlier.retain(|earlier| earlier.digest != update.digest);
-            self.earlier.insert(0, std::mem::replace(&mut self.current, update));
+            let replaced = std::mem::replace(&mut self.current, update);
+            self.earlier.insert(0, Version { replaced_at: Some(now_ms()), ..replaced });
             self.earlier.truncate(MAX_EARLIER_VERSIONS);
         }
+    }
+
+    /// Forgets all earlier versions but the one for a rollback, and those that were still in use when the
+    /// oldest live session began. Returns whether it forgot any.
+    pub fn forget_versions(&mut self, sessions_since: Option<i64>) -> bool {
+        let may_be_in_use = |version: &&Version| sessions_since.is_some() && version.replaced_at >= sessions_since;
+        let (known, kept) = (self.earlier.len(), self.earlier.iter().take_while(may_be_in_use).count().max(1));
+        self.earlier.truncate(kept);
+        known > kept
     }
 
     /// The version for a session that began with `pinned`. It keeps its code, but gets new Markdown.
@@ -247,15 +254,7 @@ mod tests {
 
     fn version(code: &str, markdown: &str) -> Version {
         let part = PartReview { fingerprint: Digest::of(code), state: PartState::Waiting };
-        Version {
-            digest: Digest::of_pieces([code, markdown]),
-            code_digest: Digest::of(code),
-            label: None,
-            parts: [("main".to_owned(), part)].into(),
-            approved: BTreeSet::new(),
-            registered: None,
-            variables_read: BTreeSet::new(),
-        }
+        Version::new(Digest::of_pieces([code, markdown]), Digest::of(code), [("main".to_owned(), part)].into())
     }
 
     fn decide(record: &mut Record, state: PartState) {
@@ -264,7 +263,7 @@ mod tests {
     }
 
     fn approved(first: &Version) -> Record {
-        let mut record = Record::new("a".into(), Source::Folder { path: "/a".into() }, first.clone());
+        let mut record = Record::new("a".into(), Source::Discovered { path: "/a".into() }, first.clone());
         decide(&mut record, PartState::Approved);
         record
     }

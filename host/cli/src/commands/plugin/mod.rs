@@ -1,15 +1,15 @@
 //! `plugward plugin`
 
+mod install;
 mod permissions;
+mod publish;
 mod review;
 mod validate;
-
-use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use clap::Subcommand;
 use plugward_formats::options::as_text;
-use plugward_runtime::plugins::{Approval, OptionStatus, Progress, Status, Summary};
+use plugward_runtime::plugins::{Approval, OptionStatus, Summary};
 use serde_json::json;
 
 use super::Context;
@@ -17,20 +17,18 @@ use permissions::Permissions;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Copy a plugin into the store. Its code waits for your approval
-    Install {
-        /// The plugin's folder
-        source: PathBuf,
-        /// Approve all of it, with the permissions that it declares
-        #[arg(long)]
-        approve: bool,
-        /// For a plugin that declares no permissions, also grant what its scripts seem to need
-        #[arg(long, requires = "approve")]
-        suggested: bool,
-        /// Accepted for other tools' scripts. Every scope installs into your own store
-        #[arg(long, value_parser = ["user", "project"], hide = true)]
-        scope: Option<String>,
-    },
+    /// Copy plugins into the store. Their code waits for your approval
+    Install(install::InstallArgs),
+    /// Fetch new versions. The approved code runs until you approve the new
+    Update(install::UpdateArgs),
+    /// Show what a plugin's pending update, or else its last one, changes in its files
+    Diff { name: String },
+    /// Undo a plugin's last update
+    Rollback { name: String },
+    /// Sign a plugin's files with an SSH key
+    Sign(publish::SignArgs),
+    /// Upload a plugin to an OCI registry
+    Push(publish::PushArgs),
     /// Check a plugin or a skill, without installing or running it
     Validate(validate::Args),
     /// List the plugins that apply here
@@ -70,10 +68,14 @@ pub enum Command {
         #[command(flatten)]
         permissions: Permissions,
     },
-    /// Switch a plugin on
-    Enable { name: String },
+    /// Switch a plugin, or parts of it, on
+    Enable { name: String, parts: Vec<String> },
     /// Switch a plugin off, keeping its approvals and data
-    Disable { name: String },
+    Disable {
+        name: String,
+        /// Switch off only these, such as skill:deploy, hook:Stop:1 or mcp:github
+        parts: Vec<String>,
+    },
     /// Show or set a plugin's options
     Config {
         name: String,
@@ -97,9 +99,12 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
     let session = context.session();
     let done = |name: &str, what: &str| context.output.show(&session.inspect(name)?, |page| page.line(what));
     match command {
-        Command::Install { source, approve, suggested, scope: _ } => {
-            install(context, &source, approve, suggested).await
-        }
+        Command::Install(args) => install::install(args, context).await,
+        Command::Update(args) => install::update(args, context).await,
+        Command::Diff { name } => install::diff(&name, context),
+        Command::Rollback { name } => install::rollback(&name, context),
+        Command::Sign(args) => publish::sign(args, context),
+        Command::Push(args) => publish::push(args, context).await,
         Command::Validate(args) => validate::run(&args, context),
         Command::List => list(context),
         Command::Inspect { name } => {
@@ -108,13 +113,8 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
         }
         Command::Approve { name, parts, optional, suggested, yes } => {
             let asks = !yes && context.output.can_ask();
-            review::approve(
-                context,
-                &name,
-                Approval { parts, with_optional: optional, with_suggested: suggested },
-                asks,
-            )
-            .await
+            let approval = Approval { parts, with_optional: optional, with_suggested: suggested };
+            review::approve(context, session.inspect(&name)?, approval, asks).await
         }
         Command::Reject { name, parts } => {
             let plugin = session.inspect(&name)?;
@@ -135,8 +135,8 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
             session.revoke(&name, &permissions.parse()?)?;
             done(&name, &format!("Revoked. See what {name} still holds with `plugward plugin inspect {name}`."))
         }
-        Command::Enable { name } => set_enabled(context, &name, true),
-        Command::Disable { name } => set_enabled(context, &name, false),
+        Command::Enable { name, parts } => set_enabled(context, &name, &parts, true),
+        Command::Disable { name, parts } => set_enabled(context, &name, &parts, false),
         Command::Config { name, settings, unset } => configure(context, &name, &settings, unset).await,
         Command::Remove { name, purge } => {
             session.remove(&name, purge)?;
@@ -146,26 +146,6 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
                 .show(&json!({"name": name, "purged": purge}), |page| page.line(format!("Removed {name}, {data}.")))
         }
     }
-}
-
-async fn install(context: &Context, source: &std::path::Path, approve: bool, with_suggested: bool) -> Result<()> {
-    let bar = context.output.progress(2);
-    let name = context.runtime.install(source, &|step| {
-        let (position, message) = match step {
-            Progress::Copying => (0, "Copying"),
-            Progress::Compiling => (1, "Compiling"),
-        };
-        bar.set_position(position);
-        bar.set_message(message);
-    });
-    drop(bar);
-    let name = name?;
-    let plugin = context.session().inspect(&name)?;
-    let waits = matches!(plugin.summary.status, Status::Waiting | Status::UpdateWaiting);
-    if approve && !plugin.parts.is_empty() || waits && context.output.can_ask() {
-        return review::approve(context, &name, Approval { with_suggested, ..Approval::default() }, !approve).await;
-    }
-    context.output.show(&plugin, |page| review::describe(page, &plugin))
 }
 
 fn list(context: &Context) -> Result<()> {
@@ -178,18 +158,24 @@ fn list(context: &Context) -> Result<()> {
             plugin.version.clone().unwrap_or_default(),
             review::status(plugin).into(),
             plugin.digest.short(),
-            plugin.source.to_string(),
+            review::source(plugin),
         ]
     };
-    let if_empty = "No plugin is installed. Add one with `plugward plugin install FOLDER`.";
+    let if_empty = "No plugin is installed. Add one with `plugward plugin install SOURCE`.";
     context.output.show(&plugins, |page| {
         page.listing(["NAME", "VERSION", "STATUS", "DIGEST", "SOURCE"], plugins.iter().map(row), if_empty)
     })
 }
 
 /// Needs no package, so that a plugin whose files are damaged can still be switched off.
-fn set_enabled(context: &Context, name: &str, enabled: bool) -> Result<()> {
-    let session = context.session();
+fn set_enabled(context: &Context, name: &str, parts: &[String], enabled: bool) -> Result<()> {
+    let (session, done) = (context.session(), if enabled { "Enabled" } else { "Disabled" });
+    if !parts.is_empty() {
+        session.set_parts_enabled(name, parts, enabled)?;
+        return context
+            .output
+            .show(&session.inspect(name)?, |page| page.line(format!("{done} {} in {name}.", parts.join(", "))));
+    }
     session.set_enabled(name, enabled)?;
     let plugin = session
         .plugins()?
@@ -197,7 +183,7 @@ fn set_enabled(context: &Context, name: &str, enabled: bool) -> Result<()> {
         .find(|plugin| plugin.name == name)
         .with_context(|| format!("{name} has been removed"))?;
     anyhow::ensure!(plugin.enabled == enabled, "{name} is switched off in AFK; enable it there too");
-    context.output.show(&plugin, |page| page.line(format!("{} {name}.", if enabled { "Enabled" } else { "Disabled" })))
+    context.output.show(&plugin, |page| page.line(format!("{done} {name}.")))
 }
 
 async fn configure(context: &Context, name: &str, settings: &[String], unset: Vec<String>) -> Result<()> {

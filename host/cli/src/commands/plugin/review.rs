@@ -5,12 +5,13 @@ use plugward_runtime::plugins::{Approval, Inspection, PermissionStatus, Status, 
 
 use super::option_row;
 use crate::commands::Context;
+use crate::commands::batch::describe_changes;
 use crate::output::Page;
 
 /// Approves a plugin. With `asks`, it is shown first, and the user has the last word.
-pub async fn approve(context: &Context, name: &str, mut approval: Approval, asks: bool) -> Result<()> {
+pub async fn approve(context: &Context, shown: Inspection, mut approval: Approval, asks: bool) -> Result<()> {
     let (session, output) = (context.session(), context.output);
-    let shown = session.inspect(name)?;
+    let name = &shown.summary.name;
     if asks {
         let mut page = Page::default();
         describe_rights(&mut page, &shown);
@@ -38,6 +39,11 @@ pub fn status(plugin: &Summary) -> &'static str {
     }
 }
 
+/// Where the version in use came from.
+pub fn source(Summary { source, revision, .. }: &Summary) -> String {
+    revision.commit.as_ref().map_or_else(|| source.to_string(), |commit| format!("{source} at {}", commit.short()))
+}
+
 pub fn describe(page: &mut Page, plugin: &Inspection) {
     describe_rights(page, plugin);
     if matches!(plugin.summary.status, Status::Waiting | Status::UpdateWaiting) {
@@ -56,9 +62,18 @@ fn describe_rights(page: &mut Page, plugin: &Inspection) {
     let version = summary.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
     page.heading(&format!("{}{version}: {}", summary.name, status(summary)));
     plugin.description.iter().for_each(|description| page.line(format!("  {description}")));
-    page.line(format!("  from {} ({})", summary.source, summary.digest.short()));
+    page.line(format!("  from {} ({})", source(summary), summary.digest.short()));
+    summary.signer.iter().for_each(|signer| page.line(format!("  signed by {signer}")));
     if let Some(update) = summary.update {
         page.line(format!("  What follows is the update ({}). The approved version still runs.", update.short()));
+    }
+    if let Some(changes) = &plugin.changes {
+        page.heading(&format!("What it changes (in full: plugward plugin diff {})", summary.name));
+        describe_changes(page, changes);
+    }
+    if !plugin.switched_off.is_empty() {
+        page.heading("Switched off");
+        plugin.switched_off.iter().for_each(|id| page.line(format!("  {id}")));
     }
     if !plugin.parts.is_empty() {
         page.heading("It runs");
