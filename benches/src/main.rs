@@ -4,9 +4,12 @@
 
 mod guard;
 mod home;
+mod install;
 mod report;
 mod rows;
 mod timing;
+
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -16,6 +19,12 @@ use clap::Parser;
 struct Args {
     /// The letters of the rows to measure. The default is all of them
     rows: Vec<String>,
+    /// Time only the install of every local plugin of the marketplace in this git clone
+    #[arg(long, value_name = "CLONE", conflicts_with = "rows")]
+    install: Option<PathBuf>,
+    /// Also time this copy of Claude Code doing the same
+    #[arg(long, value_name = "PROGRAM", requires = "install")]
+    claude: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
@@ -26,6 +35,10 @@ fn main() -> Result<()> {
         ensure!(known.contains(&letter.as_str()), "there is no row {letter}; choose from {}", known.join(" "));
     }
     println!("{}", report::HEADER);
+    if let Some(clone) = &args.install {
+        install::measure(clone, args.claude.as_deref())?.iter().for_each(|line| println!("| I {line}"));
+        return Ok(());
+    }
     for (letter, measure) in rows::ALL {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == letter) {
             for line in measure().with_context(|| format!("row {letter} failed"))? {
