@@ -8,11 +8,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use url::Url;
 
 use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
+use crate::hook::Handler;
+use crate::permission::{Kind, Permission, Request, is_local};
+use crate::variables::expand;
 use crate::written;
 
 /// One declared server.
@@ -58,18 +62,22 @@ pub enum Transport {
         cwd: Option<String>,
     },
     /// A URL.
-    Remote {
-        /// What it speaks there.
-        protocol: Protocol,
-        /// Where.
-        url: String,
-        /// Headers for each request.
-        headers: IndexMap<String, String>,
-        /// A shell command that prints more headers, as a JSON object.
-        headers_helper: Option<String>,
-        /// How to sign in, if the server asks.
-        oauth: OAuth,
-    },
+    Remote(Remote),
+}
+
+/// A server at a URL.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Remote {
+    /// What it speaks there.
+    pub protocol: Protocol,
+    /// Where.
+    pub url: String,
+    /// Headers for each request.
+    pub headers: IndexMap<String, String>,
+    /// A shell command that prints more headers, as a JSON object.
+    pub headers_helper: Option<String>,
+    /// How to sign in, if the server asks.
+    pub oauth: OAuth,
 }
 
 /// What a remote server speaks.
@@ -90,16 +98,68 @@ pub enum Protocol {
 pub struct OAuth {
     /// A client that is already registered.
     pub client_id: Option<String>,
+    /// That client's secret.
+    #[serde(skip_serializing)]
+    pub client_secret: Option<String>,
     /// The local port that its redirect URL names.
     pub callback_port: Option<u16>,
-    /// The resource to ask a token for.
-    pub resource: Option<String>,
+    /// Scopes to ask for, beside those that the server names.
+    #[serde(deserialize_with = "words_or_list")]
+    pub scopes: Vec<String>,
 }
 
 impl Server {
     /// Its name among the parts of its package.
     pub fn part_id(&self) -> String {
         format!("mcp:{}", self.name)
+    }
+
+    /// The script that its command starts with, as written.
+    pub fn script(&self) -> Option<String> {
+        let Transport::Stdio { command, args, .. } = &self.transport else { return None };
+        Handler::Exec([command].into_iter().chain(args).cloned().collect()).script()
+    }
+
+    /// The names in each `${NAME}` of its declaration.
+    pub fn variables(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        expand(&self.to_string(), |name| {
+            names.push(name.to_owned());
+            None
+        });
+        names
+    }
+
+    /// What a remote server asks for by its URL, unless its host is in a variable.
+    pub fn request(&self) -> Option<Request> {
+        let Transport::Remote(remote) = &self.transport else { return None };
+        let permission = Permission::new(Kind::Net, remote.authority()?).ok()?;
+        Some(Request { permission, optional: false, reason: Some(format!("the MCP server `{}` is there", self.name)) })
+    }
+}
+
+impl Remote {
+    /// Its host, with the port where a grant needs one. A variable counts as its default.
+    pub fn authority(&self) -> Option<String> {
+        let url = Url::parse(expand(&self.url, |_| None).trim()).ok()?;
+        let (host, port) = (url.host()?.to_owned(), url.port_or_known_default()?);
+        let authority =
+            if url.port().is_some() || is_local(&host) { format!("{host}:{port}") } else { host.to_string() };
+        (!authority.contains('$')).then_some(authority)
+    }
+}
+
+/// A value as review shows it: whole, unless it is a credential that was written into the file.
+fn shown<'a>(name: &str, value: &'a str) -> &'a str {
+    let name = name.to_ascii_uppercase();
+    let is_credential = ["AUTH", "COOKIE", "KEY", "PASSW", "SECRET", "TOKEN"].iter().any(|sign| name.contains(sign));
+    if is_credential && !value.contains("${") { "(hidden)" } else { value }
+}
+
+fn words_or_list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(words) => Ok(words.split_whitespace().map(str::to_owned).collect()),
+        list => Vec::deserialize(list).map_err(serde::de::Error::custom),
     }
 }
 
@@ -109,11 +169,13 @@ impl fmt::Display for Server {
             Transport::Stdio { command, args, env, cwd } => {
                 write!(f, "starts {}", written::command_line([command].into_iter().chain(args)))?;
                 cwd.iter().try_for_each(|cwd| write!(f, ", in {cwd}"))?;
-                env.iter().try_for_each(|(name, value)| write!(f, ", with {name}={value}"))
+                env.iter().try_for_each(|(name, value)| write!(f, ", with {name}={}", shown(name, value)))
             }
-            Transport::Remote { url, headers, headers_helper, .. } => {
+            Transport::Remote(Remote { url, headers, headers_helper, oauth, .. }) => {
                 write!(f, "connects to {url}")?;
-                headers.iter().try_for_each(|(name, value)| write!(f, ", sending {name}: {value}"))?;
+                headers.iter().try_for_each(|(name, value)| write!(f, ", sending {name}: {}", shown(name, value)))?;
+                oauth.client_id.iter().try_for_each(|id| write!(f, ", signing in as the client {id}"))?;
+                oauth.client_secret.iter().try_for_each(|it| write!(f, " with the secret {}", shown("secret", it)))?;
                 headers_helper.iter().try_for_each(|helper| write!(f, ", sending the headers printed by: {helper}"))
             }
         }
@@ -166,7 +228,7 @@ struct Written {
     headers_helper: Option<String>,
     /// An object, or in AFK a flag.
     oauth: Value,
-    oauth_resource: Option<String>,
+    scopes: Vec<String>,
     enabled: Option<bool>,
     disabled: bool,
     required: bool,
@@ -251,8 +313,8 @@ impl Written {
             Value::Null | Value::Bool(_) => OAuth::default(),
             settings => OAuth::deserialize(settings).map_err(|error| format!("in `oauth`, {error}"))?,
         };
-        oauth.resource = oauth.resource.or(self.oauth_resource);
-        Ok(Transport::Remote { protocol, url, headers, headers_helper: self.headers_helper, oauth })
+        oauth.scopes.extend(self.scopes);
+        Ok(Transport::Remote(Remote { protocol, url, headers, headers_helper: self.headers_helper, oauth }))
     }
 }
 

@@ -54,15 +54,25 @@ pub enum Action {
     Removed,
     Trusted { folder: PathBuf },
     Distrusted { folder: PathBuf },
+    SignedIn { server: String },
+    SignedOut { server: String },
     Activated { error: Option<String> },
     Verdict { event: String, subject: Option<String>, decision: Decision },
     NoVerdict { hook: String, outcome: Outcome },
+    Called { tool: String },
     Refused(Refusal),
 }
 
 impl Action {
     fn changes_rights(&self) -> bool {
-        !matches!(self, Self::Activated { .. } | Self::Verdict { .. } | Self::NoVerdict { .. } | Self::Refused(_))
+        !matches!(
+            self,
+            Self::Activated { .. }
+                | Self::Verdict { .. }
+                | Self::NoVerdict { .. }
+                | Self::Called { .. }
+                | Self::Refused(_)
+        )
     }
 
     fn must_be_durable(&self) -> bool {

@@ -23,6 +23,7 @@ pub mod clients;
 mod database;
 pub mod distribution;
 pub mod hooks;
+pub mod mcp;
 pub mod plugins;
 pub mod policy;
 mod runtime;
@@ -31,6 +32,7 @@ mod session;
 mod snapshot;
 mod stamps;
 mod store;
+pub mod tools;
 mod workspace;
 
 pub use plugward_formats as formats;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use plugward_formats::tool::ToolRule;
 use plugward_sandbox::grant::Ceiling;
 use serde::Serialize;
 
@@ -39,6 +40,8 @@ pub struct Policy {
     pub wasm_only: bool,
     /// The only skills, by their names in the catalog, whose scripts a model may run. `None` allows any.
     pub skill_scripts: Option<Vec<String>>,
+    /// Tools that are neither listed nor called, such as `mcp__github` or `mcp__db__drop_*`.
+    pub banned_tools: Vec<ToolRule>,
 }
 
 /// Something that policy has a say in.
@@ -58,6 +61,8 @@ pub enum Action<'a> {
         /// The skill's name in the catalog.
         skill: &'a str,
     },
+    /// Listing or calling the tool of this full name.
+    CallTool(&'a str),
 }
 
 /// The rule that forbids an action.
@@ -80,7 +85,12 @@ impl Policy {
             {
                 Err(Denial(format!("does not let {skill} run scripts")))
             }
-            Action::UsePlugin { .. } | Action::UseTier(_) | Action::RunSkillScript { .. } => Ok(()),
+            Action::CallTool(name) if self.banned_tools.iter().any(|rule| rule.names(name)) => {
+                Err(Denial(format!("bans {name}")))
+            }
+            Action::UsePlugin { .. } | Action::UseTier(_) | Action::RunSkillScript { .. } | Action::CallTool(_) => {
+                Ok(())
+            }
         }
     }
 }

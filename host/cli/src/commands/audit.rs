@@ -52,6 +52,9 @@ fn describe(entry: &Entry) -> String {
             format!("{decision}: {event} {}", subject.as_deref().unwrap_or_default())
         }
         Action::NoVerdict { hook, .. } => format!("{hook} gave no verdict"),
+        Action::SignedIn { server } => format!("signed in to {server}"),
+        Action::SignedOut { server } => format!("signed out of {server}"),
+        Action::Called { tool } => format!("called {tool}"),
         Action::Refused(refusal) => match entry.plugin.as_deref().and_then(|plugin| refusal.remedy(plugin)) {
             Some(command) => format!("refused: {refusal}; to allow it, run: {command}"),
             None => format!("refused: {refusal}"),

@@ -9,6 +9,7 @@ mod hook;
 mod hook_trial;
 mod lock;
 mod marketplace;
+mod mcp;
 mod plugin;
 mod skill;
 mod trust;
@@ -45,6 +46,8 @@ pub enum Command {
     /// List and read named agents
     #[command(subcommand)]
     Agent(agent::Command),
+    /// Use MCP servers, or be one
+    Mcp(mcp::Args),
     /// Let a project contribute its own extensions
     Trust(trust::Args),
     /// Show changes of rights, verdicts and refusals
@@ -74,6 +77,10 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     let is_long_lived = matches!(command, Command::Daemon(daemon::Command::Run));
     let (allocation, mut executor) = match is_long_lived {
         true => (Allocation::Pooled, tokio::runtime::Builder::new_multi_thread()),
+        // One client waits for each answer, and waking another thread would take longer than most calls.
+        false if matches!(&command, Command::Mcp(args) if args.serves()) => {
+            (Allocation::Pooled, tokio::runtime::Builder::new_current_thread())
+        }
         false => (Allocation::OnDemand, tokio::runtime::Builder::new_current_thread()),
     };
     if is_long_lived {
@@ -100,6 +107,7 @@ async fn execute(command: Command, context: &Context, worker: Option<Worker>) ->
         Command::Hook(command) => return hook::run(command, context, worker).await,
         Command::Skill(command) => skill::run(command, context).await?,
         Command::Agent(command) => agent::run(command, context).await?,
+        Command::Mcp(args) => return mcp::run(args, context).await,
         Command::Trust(args) => trust::run(&args, context)?,
         Command::Audit(args) => audit::run(&args, context)?,
         Command::Doctor => return doctor::run(context).await,

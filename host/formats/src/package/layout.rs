@@ -9,7 +9,7 @@ use super::manifest::{AFK_SERVERS, Manifest, OneOrMany, inside};
 use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
 use crate::hook::{self, HookReader};
-use crate::{mcp, skill, text};
+use crate::{skill, text};
 
 pub(super) fn discover(package: &mut Package, manifest: &Manifest) {
     let mut folder = Folder { root: &package.root, manifest, diagnostics: &mut package.diagnostics };
@@ -53,10 +53,7 @@ pub(super) fn discover(package: &mut Package, manifest: &Manifest) {
         package.diagnostics.extend(hook::lint(definition, &package.root));
     }
     for (path, block) in &server_blocks {
-        for server in mcp::read_servers(block, path, manifest.dialect, &mut package.diagnostics) {
-            package.mcp_servers.retain(|earlier| earlier.name != server.name);
-            package.mcp_servers.push(server);
-        }
+        package.add_servers(block, path, manifest.dialect);
     }
 }
 

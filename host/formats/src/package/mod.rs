@@ -128,6 +128,14 @@ impl Package {
         Ok(package)
     }
 
+    /// Adds the servers in `block`, each in place of an earlier one of its name.
+    fn add_servers(&mut self, block: &serde_json::Value, path: &Path, dialect: Dialect) {
+        for server in crate::mcp::read_servers(block, path, dialect, &mut self.diagnostics) {
+            self.mcp_servers.retain(|earlier| earlier.name != server.name);
+            self.mcp_servers.push(server);
+        }
+    }
+
     /// A `bin` folder alone does not make a plugin, but a broken hooks file shows that one was meant.
     fn has_content(&self) -> bool {
         let markdown = [&self.skill_paths, &self.command_paths, &self.agent_paths];

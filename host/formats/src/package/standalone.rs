@@ -1,4 +1,4 @@
-//! Hooks that settings files declare, read as a package of their own.
+//! Hooks and MCP servers that settings files declare, read as a package of their own.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use crate::permission::{Kind, Requests};
 use crate::text;
 
 impl Package {
-    /// The `hooks` and `permissions` of some settings files. A file that is absent or is not JSON
+    /// The `hooks`, `mcpServers` and `permissions` of some settings files. A file that is absent or is not JSON
     /// adds nothing: reading the settings themselves reports that.
     pub fn from_settings(root: &Path, name: &str, files: &[(PathBuf, Dialect)]) -> Self {
         let mut package = Self::empty(root, name, Dialect::Native);
@@ -39,7 +39,22 @@ impl Package {
                 None => {}
             }
         }
+        for (settings, path, dialect) in files.iter().rev() {
+            if settings.get("mcpServers").or(settings.get("mcp_servers")).is_some() {
+                package.add_servers(settings, path, *dialect);
+            }
+        }
         package
+    }
+
+    /// Adds the servers of those `files` that exist, which hold nothing else. A later one wins a name.
+    pub fn add_server_files(&mut self, files: &[(PathBuf, Dialect)]) {
+        for (path, dialect) in files.iter().filter(|(path, _)| path.exists()) {
+            match text::read_json(path) {
+                Ok(file) => self.add_servers(&file, path, *dialect),
+                Err(diagnostic) => self.diagnostics.push(diagnostic),
+            }
+        }
     }
 }
 

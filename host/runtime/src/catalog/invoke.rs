@@ -249,7 +249,7 @@ impl Session {
     }
 
     /// Logs what a run was refused, and explains each refusal.
-    fn audit_refusals(&self, plugin: &Plugin, confinement: &Confinement) -> Vec<String> {
+    pub(crate) fn audit_refusals(&self, plugin: &Plugin, confinement: &Confinement) -> Vec<String> {
         let note = |refusal| {
             let explanation = plugin.explain(&refusal);
             self.audit(plugin, audit::Action::Refused(refusal));

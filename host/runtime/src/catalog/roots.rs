@@ -30,7 +30,7 @@ pub(super) struct Root {
 
 impl Session {
     /// The workspace, if the user lets it contribute.
-    pub(super) fn trusted_workspace(&self, view: &View) -> Option<&Path> {
+    pub(crate) fn trusted_workspace(&self, view: &View) -> Option<&Path> {
         self.workspace().filter(|workspace| view.snapshot.store.trusted_workspaces.contains(*workspace))
     }
 

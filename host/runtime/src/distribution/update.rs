@@ -99,7 +99,7 @@ impl Session {
     fn remote_urls(&self, record: &Record, version: &Version) -> Result<BTreeSet<String>> {
         let servers = self.runtime.package(record, version)?.mcp_servers.into_iter();
         let url = |transport| match transport {
-            Transport::Remote { url, .. } => Some(url),
+            Transport::Remote(remote) => Some(remote.url),
             Transport::Stdio { .. } => None,
         };
         Ok(servers.filter_map(|server| url(server.transport)).collect())

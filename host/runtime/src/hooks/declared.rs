@@ -157,7 +157,7 @@ impl Attempt {
             hook::Handler::Http { url, headers, allowed_variables } => {
                 self.post(url, headers, allowed_variables).await.into()
             }
-            hook::Handler::McpTool { .. } => unsupported("mcp_tool"),
+            hook::Handler::McpTool { server, tool, input } => self.call_mcp_tool(server, tool, input).await.into(),
             hook::Handler::Model { uses_tools, .. } => unsupported(if *uses_tools { "agent" } else { "prompt" }),
         }
     }

@@ -9,6 +9,7 @@ mod explain;
 mod http;
 mod judge;
 mod listing;
+mod mcp_tool;
 
 use std::fmt;
 use std::sync::Arc;

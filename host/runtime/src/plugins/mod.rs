@@ -18,6 +18,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use anyhow::{Error, Result, anyhow};
+use plugward_formats::mcp::Server;
 use plugward_formats::options::{self, Options};
 use plugward_formats::package::Package;
 use plugward_formats::permission::{Kind, Permission, Request};
@@ -179,11 +180,19 @@ fn damaged(cause: impl Display, source: &Source) -> Error {
 
 /// What the package asks for.
 pub(crate) fn requests(package: &Package) -> Vec<Request> {
-    match &package.permissions {
+    let mut requests = match &package.permissions {
         Some(declared) => declared.clone(),
         None if package.parts().is_empty() => Vec::new(),
         None => package.main.iter().map(|_| request(Kind::Event, "*")).chain(default_requests()).collect(),
+    };
+    // A remote server's URL is its request, but the user's own settings need ask for nothing.
+    let hosts = package.mcp_servers.iter().filter(|_| package.name != Scope::User.plugin_name());
+    for host in hosts.filter_map(Server::request) {
+        if requests.iter().all(|known| known.permission != host.permission) {
+            requests.push(host);
+        }
     }
+    requests
 }
 
 /// Code that declares nothing gets to see the work that it is asked about.

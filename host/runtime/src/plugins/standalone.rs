@@ -1,4 +1,4 @@
-//! The hooks in a scope's settings files, as one implicit plugin.
+//! The hooks and MCP servers in a scope's settings files, as one implicit plugin.
 //!
 //! Its record is made afresh from the files, and is stored only once the user changes something about it.
 
@@ -11,6 +11,7 @@ use plugward_formats::diagnostic::Diagnostic;
 use plugward_formats::dialect::Dialect;
 use plugward_formats::dirs;
 use plugward_formats::hook::Handler;
+use plugward_formats::mcp::Server;
 use plugward_formats::package::Package;
 use plugward_formats::permission::{Kind, Permission};
 use plugward_formats::settings::Settings;
@@ -57,7 +58,8 @@ impl Session {
         let view = self.view()?;
         let managed;
         let visible = if scope == Scope::Managed {
-            managed = self.runtime.read_standalone(&view.snapshot, scope, Path::new(dirs::MANAGED), &mut Vec::new());
+            managed =
+                self.runtime.read_standalone(&view.snapshot, scope, Path::new(dirs::MANAGED), &[], &mut Vec::new());
             &managed.visible
         } else {
             view.find(scope.plugin_name())?
@@ -67,12 +69,13 @@ impl Session {
 }
 
 impl Runtime {
-    /// Reads the implicit plugin of `scope`, whose folder is `base`.
+    /// Reads the implicit plugin of `scope`, whose folder is `base`, with the servers of `server_files`.
     pub(crate) fn read_standalone(
         &self,
         snapshot: &Snapshot,
         scope: Scope,
         base: &Path,
+        server_files: &[(PathBuf, Dialect)],
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Standalone {
         let (name, source) = (scope.plugin_name(), Source::Settings { path: base.to_owned() });
@@ -86,6 +89,7 @@ impl Runtime {
             Scope::Project => Settings::project_files(base),
         };
         let mut package = Package::from_settings(&root, name, &files);
+        package.add_server_files(server_files);
         apply_afk_gates(&mut package, &files, &snapshot.settings, scope);
         diagnostics.extend(package.diagnostics.iter().cloned());
 
@@ -133,14 +137,15 @@ fn apply_afk_gates(package: &mut Package, files: &[(PathBuf, Dialect)], settings
     }));
 }
 
-/// The existing files that the package's hooks start, each by its written and its real path.
+/// The existing files that the package's hooks and servers start, each by its written and its real path.
 fn named_scripts(package: &Package, home: &Path, base: &Path) -> Vec<PathBuf> {
     let locate = |written: String| match written.split_once('/') {
         Some(("~" | "$HOME" | "${HOME}", below)) => real_path(home).join(below),
         Some(("$CLAUDE_PROJECT_DIR" | "${CLAUDE_PROJECT_DIR}", below)) => base.join(below),
         _ => base.join(&written),
     };
-    let named = package.hooks.iter().flat_map(|hook| hook.handlers()).filter_map(Handler::script).map(locate);
+    let of_hooks = package.hooks.iter().flat_map(|hook| hook.handlers()).map(Handler::script);
+    let named = of_hooks.chain(package.mcp_servers.iter().map(Server::script)).flatten().map(locate);
     let mut scripts: Vec<_> = named.filter(|path| path.is_file()).flat_map(|path| [real_path(&path), path]).collect();
     scripts.sort();
     scripts.dedup();
@@ -173,6 +178,7 @@ fn version_of(package: &Package, scripts: &[PathBuf]) -> Version {
 fn keep_decisions(record: &mut Record, stored: &Record, scope: Scope) {
     let is_unchanged = stored.current.digest == record.current.digest;
     (record.enabled, record.switched_off) = (stored.enabled, stored.switched_off.clone());
+    record.secrets = stored.secrets.clone();
     if is_unchanged || scope != Scope::Project {
         record.grants = stored.grants.clone();
     }

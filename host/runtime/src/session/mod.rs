@@ -18,6 +18,7 @@ pub(crate) use view::{View, Visible};
 
 use crate::catalog::ScopedHooks;
 use crate::hooks::Trial;
+use crate::mcp::Servers;
 use crate::plugins::Plugin;
 use crate::store::Lease;
 use crate::workspace::{self, real_path};
@@ -69,6 +70,7 @@ struct State {
     pins: Mutex<HashMap<String, Digest>>,
     noticed: Mutex<HashSet<String>>,
     view: Mutex<Option<Arc<View>>>,
+    servers: Servers,
 }
 
 #[derive(Default)]
@@ -130,6 +132,7 @@ impl Runtime {
             pins: Mutex::new(lease.pins),
             noticed: Mutex::default(),
             view: Mutex::default(),
+            servers: Servers::default(),
         });
         if !id.is_empty() {
             let mut sessions = self.0.sessions.0.lock();
@@ -182,7 +185,17 @@ impl Session {
             pins.extend(new_pins);
         }
         *self.state.view.lock() = Some(view.clone());
+        self.state.servers.follow(&view);
         Ok(view)
+    }
+
+    /// Makes the next view afresh, after a change that no file shows.
+    pub(crate) fn forget_view(&self) {
+        self.state.view.lock().take();
+    }
+
+    pub(crate) fn servers(&self) -> &Servers {
+        &self.state.servers
     }
 
     /// The bounds for one run of `plugin`'s code in this session.

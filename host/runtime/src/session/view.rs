@@ -85,7 +85,9 @@ impl View {
         let mut implicit = Vec::new();
         for (scope, base) in [(Scope::User, Some(&*runtime.dirs().config)), (Scope::Project, project)] {
             let Some(base) = base else { continue };
-            let standalone = runtime.read_standalone(&snapshot, scope, base, &mut diagnostics);
+            let server_files = session.server_files(scope);
+            stamps.add(Stamps::take(server_files.iter().map(|(path, _)| path)));
+            let standalone = runtime.read_standalone(&snapshot, scope, base, &server_files, &mut diagnostics);
             stamps.add(Stamps::take(&standalone.scripts));
             implicit.push(standalone.visible);
         }

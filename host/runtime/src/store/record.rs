@@ -72,6 +72,9 @@ pub(crate) struct Registered {
     pub has_agents: bool,
 }
 
+/// The digests of the definitions that count as reviewed, by the name of the tool.
+pub(crate) type SeenTools = BTreeMap<String, BTreeSet<Digest>>;
+
 /// One package of a plugin.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Version {
@@ -86,6 +89,8 @@ pub(crate) struct Version {
     pub registered: Option<Registered>,
     /// The variables that its commands seem to read, so that the user can hear of one that is withheld.
     pub variables_read: BTreeSet<String>,
+    /// The tools of each of its MCP servers that has run, by the server's name.
+    pub seen_tools: BTreeMap<String, SeenTools>,
     pub revision: Revision,
     pub signer: Option<Signer>,
     /// The plugins that it depends on.
@@ -105,6 +110,7 @@ impl Version {
             approved: BTreeSet::new(),
             registered: None,
             variables_read: BTreeSet::new(),
+            seen_tools: BTreeMap::new(),
             revision: Revision::default(),
             signer: None,
             needs: Vec::new(),
@@ -133,6 +139,7 @@ impl Version {
         }
         if self.code_digest == from.code_digest {
             self.approved.extend(from.approved.iter().cloned());
+            self.seen_tools.extend(from.seen_tools.clone());
             self.registered = self.registered.take().or_else(|| from.registered.clone());
         }
     }

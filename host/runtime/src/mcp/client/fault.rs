@@ -1,0 +1,107 @@
+//! Why a server gave no answer.
+
+use std::error::Error;
+use std::time::{Duration, Instant};
+
+use plugward_formats::text::shell_word;
+use rmcp::service::ClientInitializeError;
+use rmcp::transport::auth::WWWAuthenticateParams;
+use rmcp::transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError};
+use rmcp::{ErrorData, ServiceError};
+
+use super::launch::Launch;
+use crate::Session;
+
+/// A failure, in words that hold no secret and are safe to print.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Fault {
+    message: String,
+    /// The server's `WWW-Authenticate`, if it wants the user to sign in.
+    pub(super) challenge: Option<String>,
+    pub(super) time: Instant,
+}
+
+/// A failure as it happened. It may hold secrets, so it has no `Display`.
+pub(super) enum Cause {
+    Closed,
+    Silent(Duration),
+    /// Its answer to this method has the wrong shape.
+    Junk(&'static str),
+    Answered(ErrorData),
+    Challenged(String),
+    /// Words that follow the server's name.
+    Other(String),
+}
+
+impl Cause {
+    pub fn explain(self, session: &Session, launch: &Launch) -> Fault {
+        let cause = match &self {
+            Self::Closed => launch.end().unwrap_or_else(|| "was stopped, or closed the connection".into()),
+            Self::Silent(time) => format!("did not answer within {time:.0?}"),
+            Self::Junk(method) => format!("answered {method} with something that is not MCP"),
+            Self::Answered(error) => format!("answered with an error: {}", error.message),
+            Self::Challenged(challenge) => {
+                let scope = missing_scope(challenge).map(|scope| format!(" --scope {}", shell_word(&scope)));
+                let command = format!("plugward mcp login {}{}", shell_word(&launch.name), scope.unwrap_or_default());
+                format!("wants the user to sign in; they can run `{command}`")
+            }
+            Self::Other(words) => words.clone(),
+        };
+        let challenge = if let Self::Challenged(challenge) = self { Some(challenge) } else { None };
+        Fault { message: launch.explain(session, &cause), challenge, time: Instant::now() }
+    }
+
+    /// A challenge anywhere among the causes of `error`, or else `preface` and those causes.
+    fn of(preface: &str, error: &(dyn Error + 'static)) -> Self {
+        let mut words = preface.to_owned();
+        for cause in std::iter::successors(Some(error), |&error| error.source()) {
+            let unknown = cause.downcast_ref::<AuthRequiredError>().map(|it| &it.www_authenticate_header);
+            let lacking = cause.downcast_ref::<InsufficientScopeError>().map(|it| &it.www_authenticate_header);
+            if let Some(challenge) = unknown.or(lacking) {
+                return Self::Challenged(challenge.clone());
+            }
+            // Most of these errors repeat their cause.
+            if !words.contains(&cause.to_string()) {
+                words += &format!("{}{cause}", if words.is_empty() { "" } else { ": " });
+            }
+        }
+        Self::Other(words)
+    }
+}
+
+fn missing_scope(challenge: &str) -> Option<String> {
+    let params = WWWAuthenticateParams::parse(challenge, &"http://localhost".parse().ok()?);
+    params.is_insufficient_scope().then_some(params.scope?)
+}
+
+impl From<anyhow::Error> for Cause {
+    fn from(error: anyhow::Error) -> Self {
+        Self::of("", error.as_ref())
+    }
+}
+
+impl From<ServiceError> for Cause {
+    fn from(error: ServiceError) -> Self {
+        match error {
+            ServiceError::TransportClosed => Self::Closed,
+            ServiceError::McpError(error) => Self::Answered(error),
+            ServiceError::TransportSend(error) => Self::of("cannot be reached", &*error.error),
+            error => Self::of("failed", &error),
+        }
+    }
+}
+
+impl From<ClientInitializeError> for Cause {
+    fn from(error: ClientInitializeError) -> Self {
+        match error {
+            ClientInitializeError::ConnectionClosed(_) => Self::Closed,
+            ClientInitializeError::JsonRpcError(error) => Self::Answered(error),
+            ClientInitializeError::TransportError { error, .. } => Self::of("cannot be reached", &*error.error),
+            ClientInitializeError::ExpectedInitResponse(_) | ClientInitializeError::ExpectedInitResult(_) => {
+                Self::Junk("initialize")
+            }
+            error => Self::of("failed to start", &error),
+        }
+    }
+}
