@@ -1,10 +1,13 @@
 //! End-to-end tests, through the real binaries and real components.
 
 mod harness;
+#[path = "../support/kit.rs"]
+mod kit;
 
 mod activation;
 mod background_hooks;
 mod command_hooks;
+mod connect;
 mod crashes;
 mod daemon;
 mod discovery;

@@ -14,6 +14,7 @@ fn commands_that_give_rights_or_edit_the_store_are_denied() {
         "bash -c 'plugward plugin disable command-guard'",
         "echo 'plugward disconnect claude' | sh",
         r#"python3 -c "import subprocess; subprocess.run(['plugward', 'trust'])""#,
+        "claude plugin disable plugward@skills-dir",
         "sqlite3 ~/.local/share/plugward/store.db 'delete from plugins'",
         "echo {} >\"$HOME/.config/plugward/config.json\"",
         "rm -r ../.local/share/plugward/packages/abc",

@@ -122,3 +122,47 @@ fn a_rewrite_of_one_file_in_a_patch_is_refused_with_what_was_wanted() {
     assert_eq!(denial["permissionDecision"], "deny");
     assert_contains(&denial["permissionDecisionReason"], "tidy");
 }
+
+/// Installs a plugin whose manifest lies in `manifest_folder`, with one command hook.
+fn install_hook(user: &User, manifest_folder: &str, event: &str, matcher: &str, handler: Value) {
+    let root = user.root.join("hooked");
+    user.write(root.join(manifest_folder).join("plugin.json"), r#"{"name": "hooked"}"#);
+    let hooks = json!({"hooks": {event: [{"matcher": matcher, "hooks": [handler]}]}});
+    user.write(root.join("hooks/hooks.json"), hooks.to_string());
+    user.install(&root);
+}
+
+#[test]
+fn a_claude_hook_keeps_its_seconds_and_its_tool_names_under_gemini() {
+    let user = User::new();
+    let handler = json!({"type": "command", "command": "sleep 1; echo 'only Read' >&2; exit 2", "timeout": 4});
+    install_hook(&user, ".claude-plugin", "PreToolUse", "^(?!Read$).*", handler);
+    let gemini = |tool| answer(&user, "gemini", &call(&user, "BeforeTool", tool, json!({"file_path": "a"})));
+    assert_eq!(gemini("read_file"), Value::Null);
+    assert_eq!(gemini("write_file"), json!({"decision": "deny", "reason": "only Read"}));
+}
+
+#[test]
+fn a_hook_from_a_codex_plugin_reads_the_patch_itself() {
+    let user = User::new();
+    let handler = json!({"type": "command", "command": "jq -r .tool_input.command >&2; exit 2"});
+    install_hook(&user, ".codex-plugin", "PreToolUse", "Write|Edit", handler);
+    let report = user.dispatch(&patch(&user, "*** Delete File: a\n*** Delete File: b"));
+    assert_contains(report["reason"].as_str().unwrap(), "*** Delete File: a\n*** Delete File: b");
+    assert_eq!(report["hooks"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_replaced_result_reaches_the_model_in_place_of_the_real_one() {
+    let user = User::new();
+    let redact = r#"jq '{hookSpecificOutput: {updatedToolOutput: (.tool_response.stdout | sub("hunter2"; "***"))}}'"#;
+    install_hook(&user, ".claude-plugin", "PostToolUse", "Bash", json!({"type": "command", "command": redact}));
+    user.ok(&["plugin", "grant", "hooked", "--power", "rewrite"]);
+    let after = |event, tool, response: Value| {
+        user.event(event, json!({"tool_name": tool, "tool_input": {}, "tool_response": response}))
+    };
+    let codex = answer(&user, "codex", &after("PostToolUse", "Bash", "pw hunter2".into()));
+    assert_eq!(codex, json!({"decision": "block", "reason": "pw ***"}));
+    let gemini = after("AfterTool", "run_shell_command", json!({"returnDisplay": "pw hunter2"}));
+    assert_eq!(answer(&user, "gemini", &gemini), json!({"decision": "deny", "reason": "pw ***"}));
+}

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use plugward_formats::dirs::create_private;
+use plugward_runtime::clients::Finding;
 use plugward_runtime::sandbox::{Failure, process};
 use serde::Serialize;
 
@@ -25,7 +26,8 @@ impl Check {
 }
 
 pub async fn run(context: &Context) -> Result<ExitCode> {
-    let checks = [store(context), process_sandbox().await];
+    let mut checks = vec![store(context), process_sandbox().await];
+    checks.extend(connections(context).await);
     context.output.show(&checks[..], |page| {
         let row = |check: &Check| [if check.ok { "ok" } else { "problem" }, &check.name, &check.detail].map(Into::into);
         page.table("", checks.iter().map(row));
@@ -51,4 +53,14 @@ async fn process_sandbox() -> Check {
         Err(failure) => Err(format!("a trial command {failure}")),
     };
     Check::new("process sandbox", finding)
+}
+
+async fn connections(context: &Context) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for Finding { client, result, outside } in context.runtime.check_connections(&context.caller).await {
+        checks.push(Check::new(client.to_string(), result.map_err(|problem| format!("{problem:#}"))));
+        let unconfined = |what| Check::new(client.to_string(), Ok(format!("outside the sandbox, it also runs {what}")));
+        checks.extend(outside.iter().map(unconfined));
+    }
+    checks
 }

@@ -2,15 +2,17 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Subcommand;
+use plugward_formats::daemon::Reply;
 use plugward_formats::hook::{Client, read_event_bytes};
 use plugward_runtime::hooks::ListedHook;
 
 use super::{Context, hook_trial};
-use crate::daemon::{Worker, answer};
+use crate::daemon::{Worker, answer, reply};
 
 /// How long the sandbox gets to clear up after hooks that have ended, before any counts as still running.
 const TIDYING: Duration = Duration::from_millis(20);
@@ -22,6 +24,9 @@ pub enum Command {
         /// The agent that sends the event
         #[arg(long, default_value = "claude")]
         client: Client,
+        /// Run only the hooks in this skill's header
+        #[arg(long)]
+        skill: Option<String>,
     },
     /// List the hooks of enabled plugins
     List,
@@ -45,10 +50,12 @@ pub enum Command {
 
 pub async fn run(command: Command, context: &Context, worker: Option<Worker>) -> Result<ExitCode> {
     match command {
-        Command::Run { client } => {
-            let reply =
-                answer(&context.runtime, client, context.output.json, &read_event_bytes()?, context.caller.clone())
-                    .await;
+        Command::Run { client, skill } => {
+            let event = read_event_bytes()?;
+            let reply = match skill {
+                None => answer(&context.runtime, client, context.output.json, &event, context.caller.clone()).await,
+                Some(skill) => answer_for_skill(&skill, client, &event, context).await?,
+            };
             let code = reply.print();
             finish_background(context, worker, reply.code).await;
             Ok(code)
@@ -59,6 +66,13 @@ pub async fn run(command: Command, context: &Context, worker: Option<Worker>) ->
         }
         Command::Test { only, fixture } => hook_trial::test(context, &fixture, only.as_deref()).await,
     }
+}
+
+async fn answer_for_skill(skill: &str, client: Client, event: &[u8], context: &Context) -> Result<Reply> {
+    let event = Arc::new(client.parse_event(event)?);
+    let session = context.runtime.session_of(&event, &context.caller).with_only_hooks_of(skill)?;
+    let dispatch = session.dispatch_in_pieces(event.clone(), Instant::now() + client.patience(&event)).await;
+    Ok(reply(client, context.output.json, &event, &dispatch))
 }
 
 /// Stays for the hooks that outlast the event, without keeping the agent waiting.

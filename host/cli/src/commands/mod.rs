@@ -3,6 +3,7 @@
 mod agent;
 mod audit;
 mod batch;
+mod clients;
 mod daemon;
 mod doctor;
 mod hook;
@@ -48,6 +49,12 @@ pub enum Command {
     Agent(agent::Command),
     /// Use MCP servers, or be one
     Mcp(mcp::Args),
+    /// Make Claude Code, Codex or Gemini CLI use your plugins, in the sandbox
+    Connect(clients::Args),
+    /// Take plugward out of a client again
+    Disconnect(clients::Args),
+    /// Move a client's own plugins into the sandbox
+    Import(clients::ImportArgs),
     /// Let a project contribute its own extensions
     Trust(trust::Args),
     /// Show changes of rights, verdicts and refusals
@@ -57,6 +64,14 @@ pub enum Command {
     /// Manage the process that answers plugward-hook
     #[command(subcommand)]
     Daemon(daemon::Command),
+}
+
+impl Command {
+    /// Whether connected clients may be out of date after it.
+    fn may_change_plugins(&self) -> bool {
+        use Command::*;
+        !matches!(self, Connect(_) | Daemon(_) | Disconnect(_) | Doctor | Hook(_) | Skill(_))
+    }
 }
 
 /// What every command works with.
@@ -91,7 +106,11 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     let runtime = Runtime::new(Config { allocation, ..Config::new(Dirs::from_env()?) });
     let context = Context { runtime, caller: Caller::this_process(), output };
     let executor = executor.enable_all().build()?;
+    let changes_plugins = command.may_change_plugins();
     let result = executor.block_on(execute(command, &context, worker));
+    if changes_plugins && let Err(error) = executor.block_on(context.runtime.follow_changes(&context.caller)) {
+        output.warn(format!("{error:#}"));
+    }
     // A command has already answered, and must not fail for what it could not log.
     _ = context.runtime.audit().flush();
     executor.shutdown_background();
@@ -108,6 +127,9 @@ async fn execute(command: Command, context: &Context, worker: Option<Worker>) ->
         Command::Skill(command) => skill::run(command, context).await?,
         Command::Agent(command) => agent::run(command, context).await?,
         Command::Mcp(args) => return mcp::run(args, context).await,
+        Command::Connect(args) => clients::connect(&args, context).await?,
+        Command::Disconnect(args) => clients::disconnect(&args, context).await?,
+        Command::Import(args) => clients::import(&args, context).await?,
         Command::Trust(args) => trust::run(&args, context)?,
         Command::Audit(args) => audit::run(&args, context)?,
         Command::Doctor => return doctor::run(context).await,

@@ -82,6 +82,16 @@ impl Client {
     }
 }
 
+impl Verdict {
+    /// The replacement for a tool's result, with any reason for a denial, for a client that takes only text.
+    pub(super) fn take_output_as_text(&mut self) -> Option<String> {
+        let output = self.updated_output.take()?;
+        let text = super::event::text(Some(&output)).filter(|text| !text.trim().is_empty());
+        let reason = self.reason.take().filter(|_| self.decision == Decision::Deny);
+        Some(reason.into_iter().fold(text.unwrap_or_else(|| output.to_string()), |text, reason| text + "\n" + &reason))
+    }
+}
+
 impl fmt::Display for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -54,6 +54,10 @@ pub(super) fn render(event: &Event, verdict: &Verdict) -> String {
             }
             (verdict.stop, verdict.stop_reason) = (false, None);
         }
+        // A denial's reason takes the place of the tool's result, which is the only way to replace that.
+        "PostToolUse" if verdict.updated_output.is_some() => {
+            (verdict.decision, verdict.reason) = (Decision::Deny, verdict.take_output_as_text());
+        }
         "PostToolUse" | "Stop" | "SubagentStop" | "UserPromptSubmit" => {}
         // These have no `decision`, but can be stopped.
         "PostCompact" | "PreCompact" | "SessionStart" | "SubagentStart" => {

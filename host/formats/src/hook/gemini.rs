@@ -98,10 +98,11 @@ pub(super) fn render(event: &Event, verdict: &Verdict) -> String {
         verdict.decision = Client::Gemini.deny_for_want_of_asking(&mut verdict);
     }
     let (name, mut output, mut specific) = (event_name(&event.name), Object::default(), Object::default());
+    let replacement = verdict.take_output_as_text();
     let reason = verdict.reason.filter(|_| verdict.decision == Decision::Deny);
-    let for_model = lines(reason.iter().chain(&verdict.context));
-    // After a tool, a denial would hide its result, where the hook meant only to comment on it.
-    if verdict.decision == Decision::Deny && name != "AfterTool" {
+    let for_model = lines(replacement.iter().chain(&reason).chain(&verdict.context));
+    // After a tool, a denial takes the place of its result, where a hook's own only comments on it.
+    if replacement.is_some() || verdict.decision == Decision::Deny && name != "AfterTool" {
         output.set("decision", "deny");
         output.set("reason", for_model.unwrap_or_default());
     } else if let Some(input) = verdict.updated_input.and_then(|input| Object::parse(input.get()).ok()) {

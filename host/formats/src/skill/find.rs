@@ -5,7 +5,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{Convention, FILE, Skill};
+use super::{Convention, FILE, GENERATED_MARK, Skill};
 use crate::diagnostic::Diagnostic;
 use crate::markdown::{self, Found};
 
@@ -46,7 +46,7 @@ pub fn find_skills(root: &Path, convention: Convention) -> Found<Skill> {
         {
             return vec![Ok(skill)];
         }
-        search(root, &folder, convention)
+        if folder.join(GENERATED_MARK).exists() { Vec::new() } else { search(root, &folder, convention) }
     })
 }
 

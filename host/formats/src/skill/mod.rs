@@ -20,6 +20,9 @@ use crate::tool::{ToolAccess, ToolList};
 /// The name of a skill's file.
 pub const FILE: &str = "SKILL.md";
 
+/// The file that marks a folder as one that plugward generated for a client. The skills in it are only copies.
+pub const GENERATED_MARK: &str = ".generated-by-plugward";
+
 /// The end of the id of the part that is a skill's shell commands.
 pub const SHELL: &str = "shell";
 /// The end of the id of the part that is a skill's `allowed-tools`.

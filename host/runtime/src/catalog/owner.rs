@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use plugward_formats::permission::Power;
+use plugward_formats::skill;
 use plugward_formats::template::Variables;
 use plugward_formats::text::shell_word;
 use plugward_sandbox::grant::Rights;
 use serde::{Serialize, Serializer};
 
-use super::Origin;
+use super::{Origin, SkillEntry};
 use crate::plugins::{Plugin, Scope};
 use crate::{Session, real_path};
 
@@ -39,8 +40,14 @@ impl Session {
         Ok(Owner { plugin: Arc::new(plugin), origin })
     }
 
+    /// Whether a skill's `allowed-tools` has any effect.
+    pub(crate) fn may_preapprove(&self, entry: &SkillEntry) -> Result<bool> {
+        let owner = self.owner(entry.origin, entry.plugin.as_ref(), entry.folder())?;
+        Ok(owner.check_may_preapprove(self, &entry.skill.part_id(skill::TOOLS)).is_ok())
+    }
+
     /// What a body may refer to, under each agent's name for it.
-    pub(super) fn variables(&self, plugin: Option<&Plugin>, folder: Option<&Path>) -> Variables {
+    pub(crate) fn variables(&self, plugin: Option<&Plugin>, folder: Option<&Path>) -> Variables {
         let mut variables = plugin.map(|plugin| self.plugin_variables(plugin)).unwrap_or_default();
         let paths =
             [("SKILL_ROOT", folder), ("CLAUDE_SKILL_DIR", folder), ("CLAUDE_PROJECT_DIR", self.project_folder())];

@@ -10,8 +10,8 @@ use plugward_formats::diagnostic::{Diagnostic, Severity};
 use plugward_formats::hook::{Event, HookDefinition};
 use plugward_sandbox::grant::Rights;
 
-use super::Origin;
 use super::owner::Owner;
+use super::{Origin, SkillEntry};
 use crate::plugins::{PartState, Plugin};
 use crate::session::View;
 use crate::store::PartReview;
@@ -40,6 +40,10 @@ impl ScopedHooks {
         Ok(Self { approved: (!hooks.is_empty()).then(|| Arc::new((owner.clone(), hooks))), warnings })
     }
 
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = &HookDefinition> {
+        self.approved.iter().flat_map(|approved| &approved.1)
+    }
+
     fn hooks(&self) -> impl Iterator<Item = (&str, &str)> {
         self.approved.iter().flat_map(|it| it.1.iter().map(|hook| (&*it.0.plugin.id, &*hook.id)))
     }
@@ -54,6 +58,22 @@ impl Session {
         session.scoped_hooks.retain(|earlier| !earlier.hooks().eq(hooks.hooks()));
         session.scoped_hooks.push(hooks.clone());
         session
+    }
+
+    /// A handle on the same session whose events reach only the hooks of one skill, for a client that
+    /// itself keeps track of when the skill is in use.
+    pub fn with_only_hooks_of(&self, skill: &str) -> Result<Self> {
+        // The client goes on asking after the skill's plugin is switched off.
+        let hooks = self.skills()?.get(skill).ok().map(|entry| self.hooks_of_skill(entry)).transpose()?;
+        let mut session = self.with_hooks(&hooks.unwrap_or_default());
+        session.has_only_scoped_hooks = true;
+        Ok(session)
+    }
+
+    pub(crate) fn hooks_of_skill(&self, entry: &SkillEntry) -> Result<ScopedHooks> {
+        let (owner, instructions) =
+            (self.owner(entry.origin, entry.plugin.as_ref(), entry.folder())?, entry.instructions()?);
+        ScopedHooks::new(&owner, |problems| entry.skill.hook_definitions(&instructions, problems))
     }
 
     /// The owners of the scoped hooks for this event, each with those in place of its own.

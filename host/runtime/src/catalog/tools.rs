@@ -1,9 +1,10 @@
-//! The four tools with which a model finds, reads and runs skills.
+//! The tools with which a model finds, reads and runs skills.
 
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use plugward_formats::template::Arguments;
 use plugward_formats::{skill, text};
 use plugward_sandbox::grant::{Access, is_protected_path};
 use schemars::JsonSchema;
@@ -40,6 +41,8 @@ pub enum SkillTool {
     ReadFile,
     /// `run_skill_command`
     RunCommand,
+    /// `use_skill`
+    Use,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -81,6 +84,15 @@ struct CommandInput {
     timeout_s: Option<u64>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct UseInput {
+    /// The skill's name, as listed.
+    skill_name: String,
+    /// What the user wrote after its name, if anything.
+    #[serde(default)]
+    arguments: String,
+}
+
 /// How a skill's script ended.
 #[derive(Debug, Serialize)]
 pub struct ScriptOutput {
@@ -95,8 +107,8 @@ pub struct ScriptOutput {
 }
 
 impl SkillTool {
-    /// All four.
-    pub const ALL: [Self; 4] = [Self::List, Self::ReadInstructions, Self::ReadFile, Self::RunCommand];
+    /// Every one.
+    pub const ALL: [Self; 5] = [Self::List, Self::ReadInstructions, Self::ReadFile, Self::RunCommand, Self::Use];
 
     /// Those that run nothing.
     pub const READ_ONLY: [Self; 3] = [Self::List, Self::ReadInstructions, Self::ReadFile];
@@ -108,6 +120,7 @@ impl SkillTool {
             Self::ReadInstructions => "read_skill_md",
             Self::ReadFile => "read_skill_file",
             Self::RunCommand => "run_skill_command",
+            Self::Use => "use_skill",
         }
     }
 
@@ -118,6 +131,7 @@ impl SkillTool {
             Self::ReadInstructions => "Reads a skill's instructions. Do this before a task that a skill describes.",
             Self::ReadFile => "Reads a file that a skill's instructions refer to.",
             Self::RunCommand => "Runs one of a skill's scripts in a sandbox, in the project's folder.",
+            Self::Use => "Gives a skill's instructions with its arguments and the output of its commands filled in.",
         }
     }
 
@@ -128,6 +142,7 @@ impl SkillTool {
             Self::ReadInstructions => schemars::schema_for!(ReadInput),
             Self::ReadFile => schemars::schema_for!(FileInput),
             Self::RunCommand => schemars::schema_for!(CommandInput),
+            Self::Use => schemars::schema_for!(UseInput),
         })
     }
 }
@@ -151,6 +166,10 @@ impl Session {
                 let FileInput { skill_name, relative_path, max_chars } = parse(tool, input)?;
                 let content = self.read_skill_file(&skill_name, &relative_path)?;
                 Ok(excerpt(&content, max_chars.unwrap_or(USUAL_CHARS).min(MAX_CHARS)))
+            }
+            SkillTool::Use => {
+                let UseInput { skill_name, arguments } = parse(tool, input)?;
+                Ok(self.invoke_skill(&skill_name, &Arguments::parse(&arguments), Invoker::Model).await?.text)
             }
             SkillTool::RunCommand => {
                 let CommandInput { skill_name, command, args, timeout_s } = parse(tool, input)?;

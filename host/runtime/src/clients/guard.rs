@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use plugward_formats::dirs::{self, Dirs};
 use plugward_formats::hook::{Answer, Event};
 use plugward_formats::settings::Settings;
+use plugward_formats::skill::GENERATED_MARK;
 use plugward_formats::tool::{ToolAccess, ToolList, Use, resolve};
 use serde::Deserialize;
 
@@ -105,7 +106,7 @@ impl OwnFiles {
 
     /// A plugin's data is its skills' to write.
     fn object_to_write(&self, path: &Path) -> Option<String> {
-        let is_own = self.roots.iter().any(|root| path.starts_with(root));
+        let is_own = self.roots.iter().any(|root| path.starts_with(root)) || holds_a_clients_hooks(path);
         (is_own && !path.parent()?.starts_with(self.store.join("data")))
             .then(|| format!("{} decides what plugins may do, so only the user may change it", path.display()))
     }
@@ -125,7 +126,9 @@ impl OwnFiles {
             ["$HOME", "${HOME}"].iter().fold(plain.replace('>', " > "), |text, home| text.replace(home, "~"));
         let separates = |c: char| c.is_whitespace() || ";&|<()[]`,=".contains(c);
         let words: Vec<_> = spelt_out.split(separates).filter(|word| !word.is_empty()).collect();
-        let objection = command_for_the_user(&words).or_else(|| self.object_to_paths(&words, cwd))?;
+        let objection = command_for_the_user(&words)
+            .or_else(|| switches_off(&words))
+            .or_else(|| self.object_to_paths(&words, cwd))?;
 
         let input = serde_json::json!({"command": command});
         let call = Use { tool: "Bash", input: &input, cwd, home: Some(&self.home) };
@@ -148,6 +151,12 @@ impl OwnFiles {
     }
 }
 
+/// Whether `path` is the generated folder that makes a client call plugward, or the hooks in it.
+fn holds_a_clients_hooks(path: &Path) -> bool {
+    let depth = ["plugward", "plugward/hooks", "plugward/hooks/hooks.json"].iter().position(|end| path.ends_with(end));
+    depth.and_then(|depth| path.ancestors().nth(depth)).is_some_and(|folder| folder.join(GENERATED_MARK).exists())
+}
+
 fn command_for_the_user(words: &[&str]) -> Option<String> {
     let starts = words.iter().enumerate().filter(|(_, word)| file_name(word) == "plugward");
     starts.map(|(at, _)| &words[at + 1..]).find_map(|rest| {
@@ -160,6 +169,13 @@ fn command_for_the_user(words: &[&str]) -> Option<String> {
         };
         Some(format!("`plugward {command}` changes what plugins may do, so only the user may run it"))
     })
+}
+
+/// As in `claude plugin disable plugward@skills-dir`.
+fn switches_off(words: &[&str]) -> Option<String> {
+    let is_it =
+        |pair: &[&str]| matches!(pair[0], "disable" | "uninstall") && pair[1].split('@').next() == Some("plugward");
+    words.windows(2).any(is_it).then(|| "only the user may switch plugward off".into())
 }
 
 fn file_name(word: &str) -> &str {

@@ -58,7 +58,7 @@ fn merge(whole: &mut Dispatch, pieces: Vec<Dispatch>) {
             (None, Decision::Allow) if !are_all_allowed => Answer::default(),
             (None, decision) => Answer { decision, reason: verdict.reason, ..Answer::default() },
         };
-        whole.verdict.add(Answer { stop, ..answer });
+        whole.verdict.add(Answer { stop, updated_output: verdict.updated_output, ..answer });
         whole.verdict.context.extend(verdict.context);
         whole.verdict.messages.extend(verdict.messages);
         whole.hooks.extend(hooks);

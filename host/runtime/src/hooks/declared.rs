@@ -23,6 +23,7 @@ impl Session {
             if definition.check(event, self.places.home.as_deref()).is_ok()
                 && plugin.version.approves(&definition.id)
                 && !is_switched_off(settings, plugin, definition)
+                && !self.runtime.is_run_by_client(event, plugin, definition)
                 && is_due()
             {
                 hooks.push(Hook::declared(plugin, index));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::join_all;
-use plugward_formats::hook::{Answer, Decision, Event};
+use plugward_formats::hook::{Answer, Client, Decision, Event};
 use plugward_formats::permission::Power;
 use plugward_formats::text::printable_lines;
 use plugward_sandbox::Failure;
@@ -12,6 +12,7 @@ use tokio::time::timeout_at;
 
 use super::{Dispatch, Hook, component};
 use crate::audit::{Action, Entry};
+use crate::clients::drops_context;
 use crate::plugins::Scope;
 use crate::session::View;
 use crate::{Caller, Runtime, Session};
@@ -45,7 +46,10 @@ impl Session {
                         &format!("{} cannot run: {}", broken.record.name, broken.cause),
                     );
                 }
-                if !self.scoped_hooks.is_empty() || view.plugins.iter().any(|plugin| !plugin.package.hooks.is_empty()) {
+                let may_have_late_answers = event.client == Some(Client::Gemini)
+                    || !self.scoped_hooks.is_empty()
+                    || view.plugins.iter().any(|plugin| !plugin.package.hooks.is_empty());
+                if may_have_late_answers && !drops_context(&event) {
                     self.add_late_answers(&view, &event, &mut dispatch);
                 }
                 let mut hooks = self.matching_hooks(&view, &event, deadline, &mut dispatch).await;
@@ -58,6 +62,7 @@ impl Session {
             }
         }
         self.guard_itself(&event, &mut dispatch);
+        self.keep_context_that_would_be_dropped(&event, &dispatch);
         let decision = dispatch.verdict.decision;
         if !dispatch.hooks.is_empty() || decision != Decision::Pass {
             let verdict = Action::Verdict { event: event.name.clone(), subject: event.subject.clone(), decision };
@@ -76,7 +81,12 @@ impl Session {
     ) -> Vec<Hook> {
         let mut listening = Vec::new();
         let scoped = self.scoped_plugins(view, event);
-        let plugins = view.plugins.iter().chain(&scoped).filter(|plugin| may_hook(view, plugin.name()));
+        let plugins = view
+            .plugins
+            .iter()
+            .filter(|_| !self.has_only_scoped_hooks)
+            .chain(&scoped)
+            .filter(|plugin| may_hook(view, plugin.name()));
         for (plugin, main) in plugins.clone().filter_map(|plugin| Some((plugin, plugin.main.as_ref()?))) {
             match main.may_hear(event).then(|| self.grant_of(plugin).check_event(&event.name)) {
                 Some(Ok(())) => listening.push((plugin, main)),

@@ -54,6 +54,8 @@ pub struct Session {
     pub(crate) places: Arc<Places>,
     /// The hooks of the skills and agents that this handle has in use.
     pub(crate) scoped_hooks: Vec<ScopedHooks>,
+    /// Whether its events reach no other hooks than those.
+    pub(crate) has_only_scoped_hooks: bool,
     pub(crate) trial: Option<Arc<Trial>>,
     state: Arc<State>,
 }
@@ -102,6 +104,7 @@ impl Runtime {
             environment: caller.environment.clone(),
             places,
             scoped_hooks: Vec::new(),
+            has_only_scoped_hooks: false,
             trial: None,
             state,
         }

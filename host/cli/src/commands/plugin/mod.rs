@@ -3,7 +3,7 @@
 mod install;
 mod permissions;
 mod publish;
-mod review;
+pub mod review;
 mod validate;
 
 use anyhow::{Context as _, Result};

@@ -8,13 +8,22 @@ use crate::commands::Context;
 use crate::commands::batch::describe_changes;
 use crate::output::Page;
 
+pub async fn approve(context: &Context, shown: Inspection, approval: Approval, asks: bool) -> Result<()> {
+    decide(context, &shown, approval, asks).await?;
+    let plugin = context.session().inspect(&shown.summary.name)?;
+    let name = &plugin.summary.name;
+    context
+        .output
+        .show(&plugin, |page| if asks { page.line(format!("Approved {name}.")) } else { describe(page, &plugin) })
+}
+
 /// Approves a plugin. With `asks`, it is shown first, and the user has the last word.
-pub async fn approve(context: &Context, shown: Inspection, mut approval: Approval, asks: bool) -> Result<()> {
+pub async fn decide(context: &Context, shown: &Inspection, mut approval: Approval, asks: bool) -> Result<()> {
     let (session, output) = (context.session(), context.output);
     let name = &shown.summary.name;
     if asks {
         let mut page = Page::default();
-        describe_rights(&mut page, &shown);
+        describe_rights(&mut page, shown);
         page.print()?;
         let what = if approval.parts.is_empty() { name.to_owned() } else { approval.parts.join(", ") };
         ensure!(output.confirm(&format!("Let {what} run?"))?, "{name} is installed, but was not approved");
@@ -22,11 +31,10 @@ pub async fn approve(context: &Context, shown: Inspection, mut approval: Approva
             approval.with_suggested = output.confirm("Also grant all that it seems to need?")?;
         }
     }
-    if let Some(cause) = session.approve(&shown, &approval).await? {
+    if let Some(cause) = session.approve(shown, &approval).await? {
         output.warn(format!("{name} is approved, but it {cause}"));
     }
-    let plugin = session.inspect(name)?;
-    output.show(&plugin, |page| if asks { page.line(format!("Approved {name}.")) } else { describe(page, &plugin) })
+    Ok(())
 }
 
 pub fn status(plugin: &Summary) -> &'static str {
