@@ -5,6 +5,8 @@
 mod guard;
 mod home;
 mod install;
+#[path = "../../tests/support/model.rs"]
+mod model;
 mod report;
 mod rows;
 mod timing;

@@ -3,11 +3,17 @@
 mod harness;
 #[path = "../support/kit.rs"]
 mod kit;
+#[path = "../support/model.rs"]
+mod model;
 
 mod activation;
 mod background_hooks;
 mod command_hooks;
 mod connect;
+mod conversation;
+mod conversation_faults;
+mod conversation_frontends;
+mod conversation_skills;
 mod crashes;
 mod daemon;
 mod discovery;

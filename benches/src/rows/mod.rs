@@ -1,5 +1,6 @@
 //! One module for each row of the table.
 
+mod agent_hooks;
 mod confined_command;
 mod daemon_memory;
 mod embedded;
@@ -22,4 +23,5 @@ pub const ALL: &[(&str, Measure)] = &[
     ("F", confined_command::measure),
     ("G", skill_list::measure),
     ("H", daemon_memory::measure),
+    ("S", agent_hooks::measure),
 ];

@@ -64,6 +64,11 @@ impl Dirs {
         self.config.join("config.json")
     }
 
+    /// The transcripts of plugward's own conversations.
+    pub fn transcripts(&self) -> PathBuf {
+        self.store.join("sessions")
+    }
+
     /// The daemon's socket and locks. They go when the store does, so no daemon serves a deleted one.
     pub fn run(&self) -> PathBuf {
         self.store.join("run")

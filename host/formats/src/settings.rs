@@ -8,7 +8,9 @@ use serde::Deserialize;
 use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
 use crate::dirs::Dirs;
+use crate::permission::Requests;
 use crate::text;
+use crate::tool::CallRule;
 
 /// What plugward reads from a settings file. Other tools' keys are left alone.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -26,6 +28,8 @@ pub struct Settings {
     pub plugin_hook_env: BTreeMap<String, Vec<String>>,
     /// The operator's instructions, which take the place of `AFK.md`.
     pub system_prompt: Option<String>,
+    /// For plugward's own agent. Only the user's settings can give these.
+    pub session: Option<SessionSettings>,
     disable_skill_shell_execution: bool,
     /// Apart from the other spelling, since a file may have both.
     #[serde(rename = "disable_skill_shell_execution")]
@@ -72,6 +76,7 @@ impl Settings {
     fn fall_back_on(&mut self, lower: Self) {
         self.enable_plugin_hooks = self.enable_plugin_hooks.or(lower.enable_plugin_hooks);
         self.disable_skill_shell_execution |= lower.disables_skill_shell();
+        self.session = self.session.take().or(lower.session);
         self.system_prompt = self.system_prompt.take().or(lower.system_prompt);
         self.enable_shell_hooks = self.enable_shell_hooks.or(lower.enable_shell_hooks);
         self.allow_project_hooks = self.allow_project_hooks.or(lower.allow_project_hooks);
@@ -80,6 +85,34 @@ impl Settings {
         }
         for (plugin, names) in lower.plugin_hook_env {
             self.plugin_hook_env.entry(plugin).or_default().extend(names);
+        }
+    }
+}
+
+/// The settings of `plugward run`, `chat` and `serve`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct SessionSettings {
+    /// The model to use.
+    pub model: Option<String>,
+    /// Models by other names, such as the `haiku` that an agent asks for.
+    pub model_aliases: BTreeMap<String, String>,
+    /// The size of the model's context, within which compaction keeps the history.
+    pub context_tokens: usize,
+    /// What the file tools and the shell may touch beyond the workspace.
+    pub permissions: Requests,
+    /// Rules on tool calls.
+    pub rules: Vec<CallRule>,
+}
+
+impl Default for SessionSettings {
+    fn default() -> Self {
+        Self {
+            model: None,
+            model_aliases: BTreeMap::new(),
+            context_tokens: 128_000,
+            permissions: Requests::default(),
+            rules: Vec::new(),
         }
     }
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use plugward_sandbox::wasm::{ApiError, Condition, Entry, Services, Skill};
+use plugward_sandbox::wasm::api::{self, Config, Facet};
+use plugward_sandbox::wasm::{ApiError, Condition, Entry, Services, Skill, Subagent};
 
 use crate::Session;
 use crate::catalog::SkillEntry;
+use crate::conversation::derive_facet;
 use crate::plugins::Plugin;
 use crate::store::Store;
 
@@ -21,8 +23,28 @@ impl PluginServices {
 }
 
 impl Services for PluginServices {
+    fn fork(&self, config: Config) -> Result<Box<dyn Subagent>, ApiError> {
+        self.session.fork(config)
+    }
+
+    fn list_session_ids(&self) -> Result<Vec<String>, ApiError> {
+        Ok(self.session.runtime.conversation_ids())
+    }
+
+    fn load_session(&self, id: &str) -> Result<Option<api::Session>, ApiError> {
+        self.session.runtime.load_conversation(id).map_err(failed)
+    }
+
+    fn derive_facet(&self, session: api::Session) -> Result<Facet, ApiError> {
+        Ok(derive_facet(&session))
+    }
+
+    fn get_or_derive_facet(&self, id: &str) -> Result<Option<Facet>, ApiError> {
+        self.session.runtime.cached_facet(id).map_err(failed)
+    }
+
     fn list_skills(&self) -> Result<Vec<Skill>, ApiError> {
-        let catalog = self.session.skills().map_err(|error| ApiError::Failed(format!("{error:#}")))?;
+        let catalog = self.session.skills().map_err(failed)?;
         let listed = |SkillEntry { name, skill, .. }: &SkillEntry| Skill {
             name: name.clone(),
             description: skill.description.clone(),
@@ -34,9 +56,9 @@ impl Services for PluginServices {
     }
 
     fn read_skill(&self, name: &str) -> Result<String, ApiError> {
-        let catalog = self.session.skills().map_err(|error| ApiError::Failed(format!("{error:#}")))?;
+        let catalog = self.session.skills().map_err(failed)?;
         let entry = catalog.get(name).map_err(|error| ApiError::NotFound(error.to_string()))?;
-        Ok(entry.instructions().map_err(|error| ApiError::Failed(format!("{error:#}")))?.body)
+        Ok(entry.instructions().map_err(failed)?.body)
     }
 
     fn state_get(&self, key: &str) -> Result<Option<Entry>, ApiError> {
@@ -54,4 +76,8 @@ impl Services for PluginServices {
     fn state_scan(&self, prefix: &str, after: Option<&str>, limit: u32) -> Result<Vec<Entry>, ApiError> {
         self.store().state_scan(&self.plugin.id, prefix, after, limit)
     }
+}
+
+fn failed(error: anyhow::Error) -> ApiError {
+    ApiError::Failed(format!("{error:#}"))
 }

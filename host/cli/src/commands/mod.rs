@@ -4,6 +4,7 @@ mod agent;
 mod audit;
 mod batch;
 mod clients;
+mod conversation;
 mod daemon;
 mod doctor;
 mod hook;
@@ -22,6 +23,7 @@ use clap::Subcommand;
 use plugward_formats::dirs::Dirs;
 use plugward_runtime::sandbox::wasm::Allocation;
 use plugward_runtime::{Caller, Config, Runtime, Session};
+use tokio::runtime::Builder;
 
 use crate::daemon::Worker;
 use crate::output::Output;
@@ -55,6 +57,12 @@ pub enum Command {
     Disconnect(clients::Args),
     /// Move a client's own plugins into the sandbox
     Import(clients::ImportArgs),
+    /// Have an agent carry out a prompt, with your extensions
+    Run(conversation::RunArgs),
+    /// Talk with an agent
+    Chat(conversation::ChatArgs),
+    /// Let an editor drive agents, by the Agent Client Protocol on standard input and output
+    Serve(conversation::SetupArgs),
     /// Let a project contribute its own extensions
     Trust(trust::Args),
     /// Show changes of rights, verdicts and refusals
@@ -89,16 +97,16 @@ impl Context {
 }
 
 pub fn run(command: Command, output: Output) -> Result<ExitCode> {
-    let is_long_lived = matches!(command, Command::Daemon(daemon::Command::Run));
-    let (allocation, mut executor) = match is_long_lived {
-        true => (Allocation::Pooled, tokio::runtime::Builder::new_multi_thread()),
-        // One client waits for each answer, and waking another thread would take longer than most calls.
-        false if matches!(&command, Command::Mcp(args) if args.serves()) => {
-            (Allocation::Pooled, tokio::runtime::Builder::new_current_thread())
+    let is_daemon = matches!(command, Command::Daemon(daemon::Command::Run));
+    let (allocation, mut executor) = match &command {
+        Command::Daemon(daemon::Command::Run) | Command::Run(_) | Command::Chat(_) | Command::Serve(_) => {
+            (Allocation::Pooled, Builder::new_multi_thread())
         }
-        false => (Allocation::OnDemand, tokio::runtime::Builder::new_current_thread()),
+        // One client waits for each answer, and waking another thread would take longer than most calls.
+        Command::Mcp(args) if args.serves() => (Allocation::Pooled, Builder::new_current_thread()),
+        _ => (Allocation::OnDemand, Builder::new_current_thread()),
     };
-    if is_long_lived {
+    if is_daemon {
         crate::daemon::detach();
     }
     // Where no process can be made, the command itself waits for background hooks.
@@ -130,6 +138,9 @@ async fn execute(command: Command, context: &Context, worker: Option<Worker>) ->
         Command::Connect(args) => clients::connect(&args, context).await?,
         Command::Disconnect(args) => clients::disconnect(&args, context).await?,
         Command::Import(args) => clients::import(&args, context).await?,
+        Command::Run(args) => return conversation::run(args, context).await,
+        Command::Chat(args) => conversation::chat(args, context).await?,
+        Command::Serve(args) => conversation::serve(args, context).await?,
         Command::Trust(args) => trust::run(&args, context)?,
         Command::Audit(args) => audit::run(&args, context)?,
         Command::Doctor => return doctor::run(context).await,

@@ -3,12 +3,14 @@
 //! Rules are matched on text. They neither follow links nor know what a program will do, so they
 //! narrow what an agent tries, and are no sandbox.
 
+mod call_rule;
 mod command;
 mod list;
 mod rule;
 
 use std::path::Path;
 
+pub use call_rule::{CallRule, RuleAction};
 pub use list::{ToolAccess, ToolList};
 pub use rule::{InvalidRule, ToolRule, resolve};
 use serde_json::Value;

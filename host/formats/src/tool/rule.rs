@@ -47,6 +47,12 @@ impl<'a> Subject<'a> {
             "WebFetch" => field(&["url"])
                 .and_then(|url| Some(Self::Host(Url::parse(url).ok()?.host_str()?.trim_end_matches('.').into()))),
             "Agent" => field(&["subagent_type", "agent_type", "agent"]).map(Self::Name),
+            "run_skill_command" => {
+                let arguments = call.input["args"].as_array().into_iter().flatten().map(|argument| argument.as_str());
+                let words: Option<Vec<_>> =
+                    [field(&["skill_name"]), field(&["command"])].into_iter().chain(arguments).collect();
+                words.and_then(|words| command::split(&shlex::try_join(words).ok()?)).map(Self::Commands)
+            }
             "Skill" => field(&["skill", "name"]).map(Self::Name),
             _ => None,
         };

@@ -63,6 +63,12 @@ pub struct Invocation {
     /// The hooks that hold while it is in use.
     #[serde(skip)]
     pub hooks: ScopedHooks,
+    /// What its body may refer to, such as `SKILL_ROOT`.
+    #[serde(skip)]
+    pub variables: Variables,
+    /// Whether the workspace contributed it.
+    #[serde(skip)]
+    pub is_from_project: bool,
     /// For the user: what did not run, and what was refused.
     pub warnings: Vec<String>,
 }
@@ -130,6 +136,7 @@ impl Session {
         let expand = |text: &str| template::expand_variables(text, &variables);
         invocation.tools.map_specifiers(expand);
         invocation.preapproved.map_specifiers(expand);
+        (invocation.variables, invocation.is_from_project) = (variables, entry.origin == super::Origin::Project);
         Ok(())
     }
 

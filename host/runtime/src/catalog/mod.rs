@@ -72,7 +72,7 @@ fn unknown<'a>(
 }
 
 /// The first `limit` characters of `text`, and a line that says so if there are more.
-fn excerpt(text: &str, limit: usize) -> String {
+pub(crate) fn excerpt(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}\n[cut after {limit} characters]", &text[..end]),
         None => text.to_owned(),

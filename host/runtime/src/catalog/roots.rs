@@ -49,7 +49,7 @@ impl Session {
         Root { path: Path::new(dirs::MANAGED).join("skills"), origin: Origin::Managed, convention: Convention::Common }
     }
 
-    /// The project's roots, then the user's.
+    /// The embedder's roots, the project's, then the user's.
     pub(super) fn skill_roots(&self, view: &View) -> Vec<Root> {
         let dirs = self.runtime.dirs();
         let project = self.trusted_folders(view).flat_map(|folder| {
@@ -68,7 +68,14 @@ impl Session {
             (dirs.home.join(".codex/skills"), Convention::Common),
             (dirs.home.join(".claude/commands"), Convention::Command),
         ];
-        project.chain(user.map(|(path, convention)| Root { path, origin: Origin::User, convention })).collect()
+        let own = self.skill_folders.iter().map(|path| Root {
+            path: path.clone(),
+            origin: Origin::Sdk,
+            convention: Convention::Common,
+        });
+        own.chain(project)
+            .chain(user.map(|(path, convention)| Root { path, origin: Origin::User, convention }))
+            .collect()
     }
 
     /// The project's roots, then the user's.

@@ -121,7 +121,7 @@ impl Runtime {
             .diagnostics
             .extend(package.main.as_ref().and_then(|main| self.component_problem(&package.root.join(main))));
         let asks_model = package.hooks.iter().filter(|hook| matches!(hook.handler, Handler::Model { .. }));
-        let reason = "it asks a model, and plugward has none when it serves another agent";
+        let reason = "it asks a model, so it runs only in `plugward run`, `chat` and `serve`";
         report.withheld.extend(asks_model.map(|hook| Withheld { part: hook.id.clone(), reason: reason.into() }));
         report.withheld.extend(self.process_obstacle(&report.parts));
         report.diagnostics.sort_by_key(|diagnostic| std::cmp::Reverse(diagnostic.severity));

@@ -151,7 +151,6 @@ impl Attempt {
         if let Err(denial) = self.session.runtime.0.policy.decide(Action::UseTier(tier(handler))) {
             return Ending::Declined(denial.to_string());
         }
-        let unsupported = |kind: &str| Ending::Declined(format!("plugward does not run `{kind}` handlers"));
         match handler {
             hook::Handler::Shell(line) => self.run_shell(line, log).await.into(),
             hook::Handler::Exec(words) => self.run_words(words, log).await.into(),
@@ -159,7 +158,20 @@ impl Attempt {
                 self.post(url, headers, allowed_variables).await.into()
             }
             hook::Handler::McpTool { server, tool, input } => self.call_mcp_tool(server, tool, input).await.into(),
-            hook::Handler::Model { uses_tools, .. } => unsupported(if *uses_tools { "agent" } else { "prompt" }),
+            hook::Handler::Model { prompt, model, uses_tools } => {
+                self.ask_model(prompt, model.as_deref(), *uses_tools).await
+            }
+        }
+    }
+
+    async fn ask_model(&self, question: &str, model: Option<&str>, uses_tools: bool) -> Ending {
+        let Some(judging) = self.session.ask_judge(&self.plugin, &self.event, question, model, uses_tools) else {
+            return Ending::Declined("it asks a model, so it runs only in `plugward run`, `chat` and `serve`".into());
+        };
+        let limit = self.definition().timeout;
+        match tokio::time::timeout(limit, judging).await {
+            Ok(judged) => judged.map_err(|error| Failure::Returned(format!("{error:#}"))).into(),
+            Err(_) => Ending::Failed(Failure::TimedOut(limit)),
         }
     }
 

@@ -17,6 +17,7 @@ use plugward_sandbox::{Confinement, Environment};
 pub(crate) use view::{View, Visible};
 
 use crate::catalog::ScopedHooks;
+use crate::conversation::Profile;
 use crate::hooks::Trial;
 use crate::mcp::Servers;
 use crate::plugins::Plugin;
@@ -57,6 +58,10 @@ pub struct Session {
     /// Whether its events reach no other hooks than those.
     pub(crate) has_only_scoped_hooks: bool,
     pub(crate) trial: Option<Arc<Trial>>,
+    /// The embedder's own folders of skills.
+    pub(crate) skill_folders: Vec<PathBuf>,
+    /// The agent that this handle acts for, inside a conversation.
+    pub(crate) agent: Option<Arc<Profile>>,
     state: Arc<State>,
 }
 
@@ -97,13 +102,17 @@ impl Runtime {
         };
         let places = match state.transcript.as_deref() == transcript {
             true => state.places.clone(),
-            false => Arc::new(Places { transcript: transcript_file(transcript), ..(*state.places).clone() }),
+            false => {
+                Arc::new(Places { transcript: transcript_file(self.dirs(), transcript), ..(*state.places).clone() })
+            }
         };
         Session {
             runtime: self.clone(),
             environment: caller.environment.clone(),
             places,
             scoped_hooks: Vec::new(),
+            skill_folders: Vec::new(),
+            agent: None,
             has_only_scoped_hooks: false,
             trial: None,
             state,
@@ -166,6 +175,11 @@ impl Session {
             .map(|workspace| if self.state.start.starts_with(workspace) { &self.state.start } else { workspace })
     }
 
+    /// The folder in which it began, workspace or not.
+    pub(crate) fn cwd(&self) -> &Path {
+        &self.state.start
+    }
+
     /// Gives up the session's lease.
     pub fn end(&self) {
         self.runtime.0.sessions.0.lock().remove(self.id());
@@ -192,8 +206,8 @@ impl Session {
         Ok(view)
     }
 
-    /// Makes the next view afresh, after a change that no file shows.
-    pub(crate) fn forget_view(&self) {
+    /// Looks again at the plugins in folders, and at whatever else may have changed with no sign.
+    pub fn forget_view(&self) {
         self.state.view.lock().take();
     }
 
@@ -227,13 +241,19 @@ fn places(dirs: &Dirs, workspace: Option<PathBuf>, transcript: Option<&str>) -> 
         workspace,
         home: Some(real_path(&dirs.home)),
         temp: real(&[Path::new("/tmp"), Path::new("/var/tmp"), Path::new("/dev/shm")]),
-        transcript: transcript_file(transcript),
-        forbidden: real(&[&dirs.store, &dirs.config, &dirs.cache, Path::new(dirs::MANAGED)]),
+        transcript: transcript_file(dirs, transcript),
+        forbidden: real(&own_folders(dirs)),
         has_programs: false,
     }
 }
 
-/// A right to the transcript must never become a right to a whole folder.
-fn transcript_file(written: Option<&str>) -> Option<PathBuf> {
-    written.map(Path::new).filter(|path| path.is_absolute() && !path.is_dir()).map(real_path)
+/// A right to the transcript must never become a right to a whole folder, or to plugward's other files.
+fn transcript_file(dirs: &Dirs, written: Option<&str>) -> Option<PathBuf> {
+    let path = real_path(written.map(Path::new).filter(|path| path.is_absolute() && !path.is_dir())?);
+    let is_in = |folder: &Path| path.starts_with(real_path(folder));
+    (is_in(&dirs.transcripts()) || !own_folders(dirs).into_iter().any(is_in)).then_some(path)
+}
+
+fn own_folders(dirs: &Dirs) -> [&Path; 4] {
+    [&dirs.store, &dirs.config, &dirs.cache, Path::new(dirs::MANAGED)]
 }

@@ -64,7 +64,9 @@ impl Grant {
         }
         let is_off_limits =
             |own: &PathBuf| holds_in_any_case(own, path) || access == Access::Graft && holds_in_any_case(path, own);
-        let is_off_limits = self.places.forbidden.iter().any(is_off_limits);
+        // plugward keeps the transcripts of its own sessions in its store.
+        let reads_transcript = kind == Kind::Read && self.places.transcript.as_deref() == Some(path);
+        let is_off_limits = !reads_transcript && self.places.forbidden.iter().any(is_off_limits);
         if !is_off_limits && kind == Kind::Read && self.is_system(path) {
             return Ok(Location::Shared);
         }

@@ -9,6 +9,7 @@ mod validate;
 use anyhow::{Context as _, Result};
 use clap::Subcommand;
 use plugward_formats::options::as_text;
+use plugward_runtime::Session;
 use plugward_runtime::plugins::{Approval, OptionStatus, Summary};
 use serde_json::json;
 
@@ -106,7 +107,7 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
         Command::Sign(args) => publish::sign(args, context),
         Command::Push(args) => publish::push(args, context).await,
         Command::Validate(args) => validate::run(&args, context),
-        Command::List => list(context),
+        Command::List => list(context, &session),
         Command::Inspect { name } => {
             let plugin = session.inspect(&name)?;
             context.output.show(&plugin, |page| review::describe(page, &plugin))
@@ -148,8 +149,7 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
     }
 }
 
-fn list(context: &Context) -> Result<()> {
-    let session = context.session();
+pub fn list(context: &Context, session: &Session) -> Result<()> {
     let plugins = session.plugins()?;
     session.diagnostics()?.iter().for_each(|diagnostic| context.output.warn(diagnostic));
     let row = |plugin: &Summary| {

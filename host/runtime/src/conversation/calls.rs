@@ -1,0 +1,121 @@
+//! The way of every tool call: the agent's limits, hooks, rules, the user's approval, and then the tool.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use plugward_formats::hook::{Decision, Verdict};
+use plugward_formats::tool::{CallRule, RuleAction, Use};
+use serde_json::{Value, json};
+
+use super::ToolUse;
+use super::agent::Agent;
+use super::tools::{Tool, Toolbox};
+use crate::audit::{Action, Entry};
+use crate::catalog::excerpt;
+
+/// The most characters of one result that reach the model.
+const MAX_OUTPUT: usize = 100_000;
+
+/// What the model is told of a call: its output, or why there is none.
+pub(super) type Told = Result<String, String>;
+
+impl Agent {
+    /// An error is the conversation's own. One of the call's is [`Told`].
+    pub async fn call(&mut self, toolbox: &Toolbox, call: &ToolUse) -> Result<Told> {
+        let Some(tool) = toolbox.get(&call.name) else {
+            return Ok(Err(format!("there is no tool named `{}`", call.name)));
+        };
+        if !call.input.is_object() {
+            return Ok(Err(format!(
+                "the arguments must be one JSON object, and were: {:.300}",
+                call.input.to_string()
+            )));
+        }
+        let name = tool.name_for_hooks();
+        let mut call = ToolUse { input: tool.with_absolute_paths(&call.input, self.transcript.cwd()), ..call.clone() };
+        if let Some(why) = self.objection(tool, &mut call).await? {
+            return Ok(Err(format!("denied: {why}")));
+        }
+        let start = Instant::now();
+        let result = self.run_tool(tool, &call.input).await.map_err(|error| format!("{error:#}"));
+        let told = result.map(|output| excerpt(&output, MAX_OUTPUT)).map_err(|error| excerpt(&error, MAX_OUTPUT));
+
+        let mut fields = fields(name, &call);
+        fields["duration_ms"] = json!(start.elapsed().as_millis() as u64);
+        let (event, key, text) = match &told {
+            Ok(output) => ("PostToolUse", "tool_response", output),
+            Err(error) => ("PostToolUseFailure", "error", error),
+        };
+        fields[key] = json!(text);
+        let replaced = self.fire_after(event, fields).await?.updated_output;
+        Ok(match replaced {
+            Some(output) => {
+                told.map(|_| serde_json::from_str(output.get()).unwrap_or_else(|_| output.get().to_owned()))
+            }
+            None => told,
+        })
+    }
+
+    /// Why the call may not run, if it may not. Hooks may have rewritten it by then.
+    async fn objection(&mut self, tool: &Tool, call: &mut ToolUse) -> Result<Option<String>> {
+        let name = tool.name_for_hooks();
+        let beyond_limits = || Some("this call is beyond the tools that your role or skill allows".into());
+        if !self.profile.permits(&self.as_use(name, &call.input)) {
+            return Ok(beyond_limits());
+        }
+        let Verdict { decision, reason, updated_input, .. } = self.fire("PreToolUse", fields(name, call)).await?;
+        if let Some(input) = updated_input {
+            call.input = serde_json::from_str(input.get())?;
+        }
+        let (rules, final_call) = (self.session.session_settings()?.rules, self.as_use(name, &call.input));
+        if decision == Decision::Deny {
+            return Ok(Some(reason.unwrap_or_default()));
+        } else if !self.profile.permits(&final_call) {
+            return Ok(beyond_limits());
+        }
+        let rule = CallRule::strongest(rules.iter().chain(&self.profile.shared.setup.rules), &final_call);
+        let objection = match (rule.map(|rule| rule.action), decision) {
+            (Some(RuleAction::Deny), _) => rule.map(CallRule::to_string),
+            (Some(RuleAction::RequestApproval), _) => self.ask(name, call, rule.map(CallRule::to_string)).await?,
+            (_, Decision::Ask) => self.ask(name, call, reason).await?,
+            (Some(RuleAction::Allow), _) | (_, Decision::Allow) => None,
+            _ if tool.is_harmless() || self.profile.preapproved.allows(&final_call) => None,
+            _ => self.ask(name, call, None).await?,
+        };
+        if objection.is_some() {
+            let denial =
+                Action::Verdict { event: "approval".into(), subject: Some(name.into()), decision: Decision::Deny };
+            self.session.runtime.audit().note(Entry::new(denial).in_session(self.session.id()));
+        }
+        Ok(objection)
+    }
+
+    /// Where a rule or a hook has given a `reason` to ask, no other hook can answer for the user.
+    async fn ask(&mut self, name: &str, call: &ToolUse, reason: Option<String>) -> Result<Option<String>> {
+        let verdict = self.fire("PermissionRequest", fields(name, call)).await?;
+        match verdict.decision {
+            Decision::Deny => return Ok(Some(verdict.reason.unwrap_or_default())),
+            // An allow for another input says nothing of this one, which is what the guards have seen.
+            Decision::Allow if reason.is_none() && verdict.updated_input.is_none() => return Ok(None),
+            _ => {}
+        }
+        let message = format!("plugward needs your approval for {name}");
+        self.fire("Notification", json!({"notification_type": "permission_prompt", "message": message})).await?;
+        Ok(match (self.profile.shared.frontend.approve(call, reason.as_deref()).await, reason) {
+            (Some(true), _) => None,
+            (Some(false), _) => Some("the user said no".into()),
+            (None, Some(reason)) => Some(format!("it needs approval, and nobody can be asked: {reason}")),
+            (None, None) => {
+                Some(format!("it needs approval, and nobody can be asked; the user can pass `--allow {name}`"))
+            }
+        })
+    }
+
+    fn as_use<'a>(&'a self, tool: &'a str, input: &'a Value) -> Use<'a> {
+        Use { tool, input, cwd: self.transcript.cwd(), home: self.session.places.home.as_deref() }
+    }
+}
+
+fn fields(name: &str, call: &ToolUse) -> Value {
+    json!({"tool_name": name, "tool_input": call.input, "tool_use_id": call.id})
+}

@@ -1,0 +1,130 @@
+//! `plugward chat` on a real terminal, and `plugward serve` with the protocol's own client.
+
+use std::process::Stdio;
+use std::sync::Mutex;
+
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::{ConnectionTo, schema as wire};
+use agent_client_protocol::{Agent, ByteStreams, Client, UntypedMessage, on_receive_notification, on_receive_request};
+use serde_json::json;
+use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
+
+use crate::conversation::*;
+use crate::harness::*;
+use crate::model::Step;
+
+/// `plugward chat`, in a tmux server of the user's own.
+struct Screen<'a>(&'a User);
+
+impl Screen<'_> {
+    fn tmux(&self, args: &[&str]) -> String {
+        Ran::wait(self.0.command("tmux").arg("-S").arg(self.0.root.join("tmux")).args(args).spawn().unwrap()).stdout
+    }
+
+    #[track_caller]
+    fn press(&self, keys: &[&str], then_shows: &str) {
+        self.tmux(&[&["send-keys"], keys].concat());
+        eventually(&format!("the screen shows `{then_shows}`"), || {
+            self.tmux(&["capture-pane", "-p"]).contains(then_shows)
+        });
+    }
+}
+
+impl Drop for Screen<'_> {
+    fn drop(&mut self) {
+        eprintln!("{}", self.tmux(&["capture-pane", "-p"]));
+        self.tmux(&["kill-server"]);
+    }
+}
+
+#[test]
+fn chat_completes_commands_asks_for_approval_and_cancels_a_turn() {
+    let talk = Talk::new(MODELS[0]);
+    talk.skill("fly", "argument-hint: <where to>", "Fly to $ARGUMENTS.");
+    talk.model.follow([
+        shell("touch landed"),
+        say("We are there."),
+        Step::SayOnceAsked(usize::MAX, String::new()),
+        say("Still here."),
+    ]);
+    let screen = Screen(&talk.user);
+    screen.tmux(&["new-session", "-d", "-x", "200", "-y", "100", &format!("{PLUGWARD} chat; sleep 600")]);
+    screen.press(&[""], "/help lists commands");
+    screen.press(&["/fl", "Tab"], "/fly <where to>");
+    screen.press(&["Mars", "Enter"], "Allow shell?");
+    screen.press(&["y"], "We are there.");
+    assert!(talk.user.workspace.join("landed").exists());
+
+    screen.press(&["think hard", "Enter"], "think hard");
+    eventually("the model is asked", || talk.model.requests().len() == 3);
+    screen.press(&["C-c"], "cancelled");
+    screen.press(&["hello?", "Enter"], "Still here.");
+
+    talk.skill("swim", "", "Swim.");
+    screen.press(&["/reload-plugins", "Enter"], "Found 0 plugins");
+    screen.press(&["/help", "Enter"], "/swim");
+    screen.press(&["/plugins", "Enter"], "No plugin is installed");
+    screen.press(&["/compact", "Enter"], "was compacted");
+    screen.press(&["/exit", "Enter"], "plugward chat --resume");
+}
+
+#[tokio::test]
+async fn an_acp_client_completes_a_turn_with_an_approval_and_cancels_another() {
+    let talk = tokio::task::spawn_blocking(|| Talk::new(MODELS[0])).await.unwrap();
+    talk.user.install_probe("probe", &[]);
+    talk.model.follow([shell("touch approved"), say("Touched."), Step::SayOnceAsked(usize::MAX, String::new())]);
+    let mut server =
+        tokio::process::Command::from(talk.user.command(PLUGWARD)).arg("serve").stdin(Stdio::piped()).spawn().unwrap();
+    let pipes = ByteStreams::new(server.stdin.take().unwrap().compat_write(), server.stdout.take().unwrap().compat());
+    let updates = Mutex::new(String::new());
+
+    let drive = async |agent: ConnectionTo<Agent>| {
+        agent.send_request(wire::InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
+        let id = agent.send_request(wire::NewSessionRequest::new(&talk.user.workspace)).block_task().await?.session_id;
+        let prompt = || agent.send_request(wire::PromptRequest::new(id.clone(), vec!["go".into()])).block_task();
+        assert_eq!(prompt().await?.stop_reason, wire::StopReason::EndTurn);
+
+        let cancel = async {
+            while talk.model.requests().len() < 3 {
+                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            }
+            agent.send_notification(wire::CancelNotification::new(id.clone()))
+        };
+        assert_eq!(tokio::try_join!(prompt(), cancel)?.0.stop_reason, wire::StopReason::Cancelled);
+
+        let extension = |method, params| agent.send_request(UntypedMessage::new(method, params).unwrap()).block_task();
+        assert_eq!(extension("_plugin/list", json!({})).await?["plugins"][0]["name"], "probe");
+        assert_contains(extension("_skill/list", json!({"sessionId": id})).await?, "probe");
+        assert_eq!(extension("_hook/dispatch", json!({"event": talk.user.bash("deny no")})).await?["decision"], "deny");
+        assert!(extension("_plugin/approve", json!({})).await.is_err());
+        Ok(())
+    };
+    Client
+        .v1()
+        .on_receive_notification(
+            async |notification: wire::SessionNotification, _| {
+                *updates.lock().unwrap() += &json!(notification.update).to_string();
+                Ok(())
+            },
+            on_receive_notification!(),
+        )
+        .on_receive_request(
+            async |request: wire::RequestPermissionRequest, responder, _| {
+                assert_eq!(request.tool_call.fields.raw_input, Some(json!({"command": "touch approved"})));
+                let chosen = wire::SelectedPermissionOutcome::new(request.options[0].option_id.clone());
+                responder
+                    .respond(wire::RequestPermissionResponse::new(wire::RequestPermissionOutcome::Selected(chosen)))
+            },
+            on_receive_request!(),
+        )
+        .connect_with(pipes, drive)
+        .await
+        .unwrap();
+
+    assert!(server.wait().await.unwrap().success());
+    assert!(talk.user.workspace.join("approved").exists());
+    ["available_commands_update", r#""status":"completed""#, "Touched."]
+        .iter()
+        .for_each(|part| assert_contains(updates.lock().unwrap(), part));
+    tokio::task::spawn_blocking(|| drop(talk)).await.unwrap();
+}
