@@ -16,10 +16,9 @@ const TARGET: Target = Target::Within { must: 1.3, goal: 1.1 };
 const SHELL_GUARD: &str = r#"command=$(cat | jq -r .tool_input.command)
 if echo "$command" | grep -q 'rm -rf'; then echo '{"decision": "block", "reason": "deny"}'; fi"#;
 
-/// It opens five times as many files as the shell does. `exec` keeps it out of the `script` tier.
-const PYTHON_GUARD: &str = r#"exec python3 -c '
-import json, sys
-if "rm -rf" in json.load(sys.stdin)["tool_input"]["command"]: print(json.dumps({"decision": "block", "reason": "deny"}))'"#;
+/// It looks at more files than the shell does, in less time.
+const PYTHON_GUARD: &str = r#"import json, sys
+if "rm -rf" in json.load(sys.stdin)["tool_input"]["command"]: print(json.dumps({"decision": "block", "reason": "deny"}))"#;
 
 /// Nearly all of its work is system calls that name a file, which is the worst case.
 const GIT_GUARD: &str = r#"changed=$(git status --porcelain) || exit 1
@@ -31,25 +30,28 @@ git init -q; git add .; git -c user.name=A -c user.email=a@example.com commit -q
 
 pub fn measure() -> Result<Vec<Line>> {
     Ok(vec![
-        compare("Unchanged bash and jq hook, `process` tier, whole process", SHELL_GUARD, "", 20, TARGET)?,
-        compare("The same with a python3 hook", PYTHON_GUARD, "", 20, TARGET)?,
-        compare("The same with `git status` on 20,000 files", GIT_GUARD, REPOSITORY, 4, Target::Ratio)?,
+        compare("Unchanged bash and jq hook, `process` tier, whole process", ["bash", SHELL_GUARD], "", 20, TARGET)?,
+        // `exec` keeps it out of the `script` tier.
+        compare("The same with a python3 hook", ["exec python3", PYTHON_GUARD], "", 20, TARGET)?,
+        compare("The same with `git status` on 20,000 files", ["bash", GIT_GUARD], REPOSITORY, 4, Target::Ratio)?,
     ])
 }
 
-fn compare(work: &str, script: &str, setup: &str, rounds: usize, target: Target) -> Result<Line> {
+fn compare(work: &str, [interpreter, script]: [&str; 2], setup: &str, rounds: usize, target: Target) -> Result<Line> {
     let home = Home::new()?;
     finish(start(home.command("bash").args(["-ec", setup]), "")?)?;
     let plugin = home.path().join("guard");
-    let handler = json!({"type": "command", "command": r#"bash "${CLAUDE_PLUGIN_ROOT}/guard.sh""#});
+    let line = format!(r#"{interpreter} "${{CLAUDE_PLUGIN_ROOT}}/guard""#);
+    let handler = json!({"type": "command", "command": line});
     fs::create_dir_all(plugin.join("hooks"))?;
-    fs::write(plugin.join("guard.sh"), script)?;
-    fs::write(plugin.join("hooks/hooks.json"), json!({"hooks": {"PreToolUse": [{"hooks": [&handler]}]}}).to_string())?;
+    fs::write(plugin.join("guard"), script)?;
+    fs::write(plugin.join("hooks/hooks.json"), json!({"hooks": {"PreToolUse": [{"hooks": [handler]}]}}).to_string())?;
     home.install(&plugin)?;
 
     let mut confined = home.command(binary("plugward-hook")?);
-    let mut direct = home.command("sh");
-    direct.args(["-c", handler["command"].as_str().unwrap_or_default()]).env("CLAUDE_PLUGIN_ROOT", &plugin);
+    // The shell that plugward uses too.
+    let mut direct = home.command("bash");
+    direct.args(["-c", &line]).env("CLAUDE_PLUGIN_ROOT", &plugin);
     let (harmless, dangerous) = (home.event(SESSION, "Bash", HARMLESS), home.event(SESSION, "Bash", DANGEROUS));
     for command in [&mut confined, &mut direct] {
         ensure!(finish(start(command, &dangerous)?)?.contains("deny"), "{command:?} let `{DANGEROUS}` through");

@@ -189,6 +189,7 @@ async fn git_works_with_the_users_identity_and_without_credentials() {
 async fn metadata_and_descriptors_give_no_more_than_paths_do() {
     let plugin = Plugin::granted(READS);
     plugin.file("a", "kept");
+    plugin.file("../.profile", "");
     plugin.file(".env", "#!/bin/sh\necho secret");
     let python = |call| format!("python3 -c 'import os; fd = os.open(\"a\", 0); {call}'");
     for script in [
@@ -206,6 +207,8 @@ async fn metadata_and_descriptors_give_no_more_than_paths_do() {
     }
     plugin.output(&format!("! {} && ! ./.env", python("os.setxattr(fd, \"user.a\", b\"\")"))).await;
     assert_eq!(plugin.refused(), ["read ~/my project/.env"]);
+    plugin.output(r#"! cat "/usr/..$PWD/.env" && ! test -e "/usr/lib/../..$HOME/.profile""#).await;
+    assert_eq!(plugin.refused(), ["read ~/my project/.env", "read ~/.profile"]);
     assert_eq!(plugin.output("cat a; stat -c %a a").await, "kept755");
 }
 
@@ -227,6 +230,27 @@ async fn other_processes_are_out_of_reach_even_with_every_path_granted() {
     assert!(other.try_wait().unwrap().is_none());
     other.kill().unwrap();
     other.wait().unwrap();
+}
+
+#[tokio::test]
+async fn a_path_that_is_swapped_during_its_call_opens_no_secret() {
+    let plugin = Plugin::granted(READS);
+    plugin.file(".env", "secret");
+    // ctypes lets go of the interpreter's lock, so the other thread does run during `open`.
+    let script = "import ctypes, os, sys, threading
+sys.setswitchinterval(1e-5)
+path, libc = ctypes.create_string_buffer(64), ctypes.CDLL(None)
+def swap():
+    while True:
+        for name in b'/usr/bin/env\\0', b'.env\\0': ctypes.memmove(path, name, len(name))
+threading.Thread(target=swap, daemon=True).start()
+seen = set()
+for _ in range(5000):
+    if (fd := libc.open(path, 0)) >= 0: seen.add(os.read(fd, 4)); os.close(fd)
+print(b'secr' in seen)";
+    plugin.file("race.py", script);
+    assert_eq!(plugin.output("python3 race.py").await, "False");
+    assert!(plugin.refused().contains(&"read ~/my project/.env".into()));
 }
 
 /// Serves `hello` to every request, and gives its port.

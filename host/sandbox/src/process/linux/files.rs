@@ -32,8 +32,12 @@ pub fn open(request: &Request<'_>, arg: PathArg, flags: u64, mode: u64) -> io::R
     let entry = if asked.intersects(OFlags::ACCMODE | OFlags::CREATE | OFlags::TRUNC) {
         request.writable(&path, last)?
     } else {
+        let reach = Some(&request.supervisor.reach).filter(|_| !is_bare);
+        if let Some(found) = reach.filter(|_| last == Follow).and_then(|reach| reach.find_library(&path)) {
+            return found.map(|_| Reply::Proceed);
+        }
         let entry = request.existing(&path, Read, last)?;
-        if !is_bare && request.supervisor.reach.may_open(&written, &entry) {
+        if reach.is_some_and(|reach| reach.may_open(&written, &entry)) {
             return Ok(Reply::Proceed);
         }
         entry
@@ -84,7 +88,13 @@ fn inspect<T>(
     let Some(written) = request.written(arg)? else {
         return Ok(look(CWD, &request.start(arg), AtFlags::empty()).map_err(|_| Errno::BADF)?);
     };
-    let entry = request.existing(&request.absolute(arg, written)?, Inspect, arg.last_link())?;
+    let (path, last) = (request.absolute(arg, written)?, arg.last_link());
+    if last == Follow
+        && let Some(found) = request.supervisor.reach.find_library(&path)
+    {
+        return Ok(look(found?.as_fd(), "".as_ref(), AtFlags::EMPTY_PATH)?);
+    }
+    let entry = request.existing(&path, Inspect, last)?;
     Ok(look(entry.folder.as_fd(), entry.name.as_ref(), entry.flags())?)
 }
 

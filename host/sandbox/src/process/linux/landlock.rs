@@ -7,10 +7,19 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use landlock::{ABI, Access, AccessFs, AccessNet, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, fstat, openat2};
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, fstat, open, openat2};
+use rustix::io::Errno;
 
 use super::request::Entry;
 use crate::grant::{Grant, SYSTEM_ROOTS};
+
+/// Files outside the program roots that nearly every program opens as it starts.
+const OFTEN_READ: [&str; 4] = ["/etc/ld.so.cache", "/etc/locale.alias", "/etc/nsswitch.conf", "/etc/passwd"];
+
+/// Where most of the paths that a starting program names lie.
+const LIBRARIES: [&str; 2] = ["/usr/", "/lib/"];
+
+const PINNED: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 
 /// The files and folders in a command's ruleset.
 #[derive(Default)]
@@ -19,6 +28,7 @@ pub struct Reach {
     roots: Vec<(PathBuf, u64)>,
     /// Whether the grant lets the command read all that is in them. A workspace below `/usr` spoils that.
     is_all_granted: bool,
+    libraries: Vec<(&'static str, OwnedFd)>,
 }
 
 impl Reach {
@@ -31,9 +41,8 @@ impl Reach {
                 .handle_access(AccessNet::from_all(ABI::V6))?
                 .scope(Scope::from_all(ABI::V6))?
                 .create()?;
-            // Every program opens the loader's cache.
-            for root in grant.program_roots().chain(["/etc/ld.so.cache".into()]) {
-                let pinned = openat2(CWD, &root, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+            for root in grant.program_roots().chain(OFTEN_READ.map(Into::into)) {
+                let pinned = openat2(CWD, &root, PINNED, Mode::empty(), ResolveFlags::NO_SYMLINKS);
                 if let Ok((stat, pinned)) = pinned.and_then(|pinned| Ok((fstat(&pinned)?, pinned))) {
                     ruleset = ruleset.add_rule(PathBeneath::new(pinned, AccessFs::from_read(ABI::V6)))?;
                     roots.push((root, stat.st_ino));
@@ -43,7 +52,21 @@ impl Reach {
         };
         let ruleset = build().map_err(io::Error::other)?.ok_or_else(|| io::Error::other("Landlock is off"))?;
         let is_all_granted = roots.iter().all(|(root, _)| grant.reads_all_of(root));
-        Ok((Self { roots, is_all_granted }, ruleset))
+        let libraries = LIBRARIES.into_iter().filter(|_| is_all_granted);
+        let libraries = libraries.filter_map(|root| Some((root, open(root, PINNED, Mode::empty()).ok()?))).collect();
+        Ok((Self { roots, is_all_granted, libraries }, ruleset))
+    }
+
+    /// Finds a path in one system call, if the kernel sees it stay among the system's libraries, all
+    /// of which are granted. Any other path has to be walked.
+    pub fn find_library(&self, path: &Path) -> Option<io::Result<OwnedFd>> {
+        let path = path.as_os_str().as_encoded_bytes();
+        let (folder, below) =
+            self.libraries.iter().find_map(|(root, folder)| Some((folder, path.strip_prefix(root.as_bytes())?)))?;
+        match openat2(folder, below, PINNED, Mode::empty(), ResolveFlags::BENEATH) {
+            found @ (Ok(_) | Err(Errno::NOENT)) if !below.is_empty() => Some(found.map_err(Into::into)),
+            _ => None,
+        }
     }
 
     pub fn holds(&self, real: &Path) -> bool {
@@ -56,7 +79,7 @@ impl Reach {
     pub fn may_open(&self, written: &Path, entry: &Entry) -> bool {
         let Some(path) = entry.path.as_deref().filter(|_| self.is_all_granted) else { return false };
         let is_system = |path: &Path| SYSTEM_ROOTS.iter().any(|root| path.starts_with(root));
-        let passes_no_stand_in = written == path || is_system(written) && is_system(path);
+        let passes_no_stand_in = written == path || is_system(written) && (is_system(path) || path.starts_with("/etc"));
         let is_under = |(root, inode): &(PathBuf, u64)| match path.strip_prefix(root) {
             Ok(below) => !below.as_os_str().is_empty() || entry.stat().is_ok_and(|stat| stat.st_ino == *inode),
             Err(_) => false,
