@@ -129,8 +129,8 @@ fn supervise(
         } else if let Some(listener) = listener.as_ref().filter(|_| !calls.is_empty()) {
             match listener.receive() {
                 Ok(call) => supervisor.serve(call),
-                // A signal took the caller away.
-                Err(error) if Errno::from_io_error(&error) == Some(Errno::NOENT) => {}
+                // A signal took the caller away, or stopped the host.
+                Err(error) if matches!(Errno::from_io_error(&error), Some(Errno::NOENT | Errno::INTR)) => {}
                 Err(error) => return Err(error),
             }
         }
