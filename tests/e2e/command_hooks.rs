@@ -210,6 +210,21 @@ fn a_plugin_under_an_odd_path_finds_its_script_however_that_is_quoted() {
 }
 
 #[test]
+fn a_python_hook_can_import_its_plugin_by_the_folders_name() {
+    let user = User::new();
+    let files = [("go.py", "from greeter.words import HELLO\nprint(HELLO)"), ("words.py", "HELLO = 'hello'")];
+    user.install(&user.command_plugin("greeter", "SessionStart", shell("python3 ${CLAUDE_PLUGIN_ROOT}/go.py"), &files));
+    assert_eq!(user.dispatch(&user.session_start())["context"], json!(["hello"]));
+}
+
+#[test]
+fn the_event_is_a_whole_line() {
+    let user = User::new();
+    user.install_hook("reader", "SessionStart", shell("set -e; read -r event; echo read"));
+    assert_eq!(user.dispatch(&user.session_start())["context"], json!(["read"]));
+}
+
+#[test]
 fn options_arrive_as_data_and_a_sensitive_one_only_where_it_is_named() {
     let user = User::new();
     let manifest =

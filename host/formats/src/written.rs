@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use crate::dialect::Dialect;
 
@@ -41,4 +42,15 @@ pub(crate) fn canonical(dialect: Dialect, mut value: Value) -> String {
 /// Words as one line that a shell would split the same way.
 pub(crate) fn command_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
     words.into_iter().map(|word| crate::text::shell_word(word)).collect::<Vec<_>>().join(" ")
+}
+
+/// Reads an object all of whose keys are optional. An error names the key at fault.
+pub(crate) fn fields<T: DeserializeOwned>(object: &Value) -> Result<T, String> {
+    T::deserialize(object).map_err(|error| {
+        let fails_alone = |(key, value): &(&String, &Value)| T::deserialize(&json!({*key: value})).is_err();
+        match object.as_object().and_then(|fields| fields.iter().find(fails_alone)) {
+            Some((key, _)) => format!("in its `{key}`, {error}"),
+            None => error.to_string(),
+        }
+    })
 }

@@ -1,6 +1,7 @@
 //! The administrator's limits, which no user, project or plugin can loosen.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use plugward_formats::tool::ToolRule;
 use plugward_sandbox::grant::Ceiling;
@@ -38,6 +39,8 @@ pub struct Policy {
     pub trusted_signers: Vec<Signer>,
     /// Whether only Wasm may run.
     pub wasm_only: bool,
+    /// The longest that a declared hook may take, whatever its own timeout.
+    pub longest_hook: Option<Duration>,
     /// The only skills, by their names in the catalog, whose scripts a model may run. `None` allows any.
     pub skill_scripts: Option<Vec<String>>,
     /// Tools that are neither listed nor called, such as `mcp__github` or `mcp__db__drop_*`.

@@ -152,6 +152,15 @@ impl Handler {
         let mut before_inline_code = arguments.iter().take_while(|word| !matches!(word.as_str(), "-c" | "-e"));
         before_inline_code.find(|word| !word.starts_with('-') && *word != "run").cloned()
     }
+
+    /// That script's path below the plugin's folder, if it is the plugin's own and is spelt out.
+    pub fn own_script(&self) -> Option<String> {
+        let script = self.script()?;
+        let (variable, below) = script.strip_prefix('$')?.split_once('/')?;
+        let is_own = variable.trim_end_matches('}').ends_with("PLUGIN_ROOT");
+        let is_literal = !below.contains(['$', '*', '?', '`', ';', '&', '|', '<', '>', ')']);
+        (is_own && is_literal && !below.starts_with('/') && !below.contains("..")).then(|| below.to_owned())
+    }
 }
 
 impl fmt::Display for HookDefinition {

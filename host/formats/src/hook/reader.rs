@@ -28,6 +28,9 @@ const EVENTS: [&str; 38] = [
 /// The keys of a handler whose misspelling would change what it does.
 const WORKING_KEYS: [&str; 7] = ["allowedEnvVars", "args", "async", "asyncRewake", "headers", "onFailure", "timeout"];
 
+/// The most hooks in one package, each of which is matched against every event.
+const MAX_HOOKS: usize = 4096;
+
 const SHAPE: &str =
     r#"write {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": …}]}]}}"#;
 
@@ -93,11 +96,15 @@ impl<'a> HookReader<'a> {
 
     fn read_group(&mut self, event: &str, group: &Group, path: &Path, dialect: Dialect) {
         self.check_keys(group.others.keys(), &["matcher"], event, path);
+        if self.hooks.len() + group.hooks.len() > MAX_HOOKS {
+            let message = format!("an entry of {event} is skipped: it passes the limit of {MAX_HOOKS} hooks");
+            return self.diagnostics.push(Diagnostic::error(path, message));
+        }
         for handler in &group.hooks {
             let count = self.counts.entry(event.to_owned()).or_default();
             *count += 1;
             let id = format!("{}:{event}:{count}", self.id_prefix);
-            let hook = Written::deserialize(handler).map_err(|error| error.to_string()).and_then(|written| {
+            let hook = written::fields::<Written>(handler).and_then(|written| {
                 self.check_keys(written.others.keys(), &WORKING_KEYS, &id, path);
                 let matcher = group.matcher.as_deref();
                 let is_afk = written.timeout_ms.is_some() || matcher.is_some_and(afk::is_named_in);
@@ -235,18 +242,19 @@ impl Written {
                 .into()),
             Handler::Shell(line) if line.trim().is_empty() => Err("its `command` is empty".into()),
             Handler::Exec(words) if words.first().is_none_or(String::is_empty) => Err("its `command` is empty".into()),
+            Handler::Shell(line) if line.contains('\0') => Err("its `command` holds a NUL character".into()),
+            Handler::Exec(words) if words.concat().contains('\0') => Err("its `args` hold a NUL character".into()),
             _ => Ok(handler),
         }
     }
 }
 
-fn on_failure(written: &Value) -> Result<OnFailure, String> {
-    match written {
+fn on_failure(declared: &Value) -> Result<OnFailure, String> {
+    match declared {
         Value::Null => Ok(OnFailure::Continue),
         Value::String(word) if word == "continue" => Ok(OnFailure::Continue),
         Value::String(word) if word == "block" => Ok(OnFailure::Block),
-        Value::Object(_) => Written::deserialize(written)
-            .map_err(|error| error.to_string())
+        Value::Object(_) => written::fields::<Written>(declared)
             .and_then(|mut fallback| fallback.take_handler())
             .map(OnFailure::Fallback)
             .map_err(|cause| format!("in its `onFailure`, {cause}")),

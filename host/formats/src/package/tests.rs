@@ -121,10 +121,23 @@ fn hooks_that_cannot_work_are_flagged() {
         (json!({"command": r#"test "$CLAUDE_TOOL_NAME" != Write"#}), "$CLAUDE_TOOL_NAME, which is never set"),
         (json!({"command": "true", "onfailure": "block"}), "write `onFailure`"),
         (json!({"command": "echo ${user_config.x}"}), "cannot be pasted into a shell line"),
+        (json!({"command": "true", "timeout": "5"}), "in its `timeout`, invalid type"),
+        (json!({"command": "true\0"}), "holds a NUL character"),
         (json!({"type": "pigeon"}), "hook:PreToolUse:1 is skipped: `pigeon` is no type of handler"),
     ] {
         let found = messages(&read(&[("hooks/hooks.json", hooks(handler))]).unwrap());
         assert!(found.contains(expected), "{found}");
+    }
+}
+
+#[test]
+fn a_matcher_that_just_misses_a_tool_is_flagged() {
+    for (matcher, is_flagged) in
+        [("BASH", true), ("Bash.", true), ("Edit|Wirte", true), ("bash", false), ("Edit|Write", false)]
+    {
+        let file = json!({"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": [{"command": "true"}]}]}});
+        let found = messages(&read(&[("hooks/hooks.json", file)]).unwrap());
+        assert_eq!(found.contains("waits for a tool named"), is_flagged, "{matcher}: {found}");
     }
 }
 

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::scripts::Script;
-use super::{Need, pattern, writes};
+use super::{Need, Pattern, pattern, writes};
 use crate::hook::{Handler, HookDefinition};
 use crate::permission::{Kind, is_local};
 
@@ -63,11 +63,18 @@ pub(super) fn hosts(script: &Script) -> Vec<Need> {
         needs.extend(addresses.found(code).map(|host| need(host, "could not reach it")));
     }
     const DOWNLOADS: &str = "could not download the packages that it runs";
-    if script.is_shell && pattern!(r"\b(?:npx|bunx|pnpm dlx|npm (?:ci|exec|install)|bun (?:install|run))\b").is_in(code)
-    {
+    // Outside a shell, only a list of arguments shows that a program is run and not just spoken of.
+    let runs = |in_shell: Pattern, in_list: Pattern| if script.is_shell { in_shell } else { in_list }.is_in(code);
+    if runs(
+        pattern!(r"\b(?:npx|bunx|pnpm dlx|npm (?:ci|exec|install)|bun (?:install|run))\b"),
+        pattern!(r#"[\[(]["']npx["'],"#),
+    ) {
         needs.push(need("*.npmjs.org", DOWNLOADS));
     }
-    if script.is_shell && pattern!(r"\b(?:uvx|uv run|pipx run|pip3? install)\b").is_in(code) {
+    if runs(
+        pattern!(r"\b(?:uvx|uv run|pipx run|pip3? install)\b"),
+        pattern!(r#"[\[(]["']uvx?["'],|["']pip["'], *["']install"#),
+    ) {
         needs.extend(["pypi.org", "*.pythonhosted.org"].map(|host| need(host, DOWNLOADS)));
     }
     needs

@@ -69,7 +69,7 @@ pub(super) fn is_stop(event: &Event) -> bool {
 impl Attempt {
     pub async fn queue_in_background(self) -> (Ending, Vec<LogLine>) {
         let share = self.session.runtime.0.hook_slots.share_of(&self.plugin).background;
-        match tokio::time::timeout(self.definition().timeout, share.acquire()).await {
+        match tokio::time::timeout(self.timeout(), share.acquire()).await {
             Ok(_slot) => self.execute().await,
             Err(_) => (Ending::Declined("too many of its plugin's hooks were running".into()), Vec::new()),
         }

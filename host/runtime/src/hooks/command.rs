@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use plugward_formats::dialect::Dialect;
-use plugward_formats::hook::{Answer, announces_async};
+use plugward_formats::hook::{Answer, Handler, announces_async};
 use plugward_formats::permission::Power;
 use plugward_formats::variables;
 use plugward_sandbox::process::{Command, Output};
@@ -15,6 +15,7 @@ use plugward_sandbox::{Environment, Failure};
 use tempfile::NamedTempFile;
 
 use super::declared::Attempt;
+use super::python;
 use crate::plugins::PATH_VARIABLES;
 
 /// Names a file that the agent's shell sources before each command.
@@ -27,34 +28,18 @@ const MAX_ENV_FILE_BYTES: u64 = 1 << 20;
 const MAX_LOGGED_BYTES: usize = 64 << 10;
 
 impl Attempt {
-    /// Many published lines use bash's own syntax, whichever shell their agent has.
-    pub async fn run_shell(&self, line: &str, log: &mut Vec<LogLine>) -> Result<Answer, Failure> {
-        let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
-        self.run_command(|_| vec![shell.into(), "-c".into(), variables::quote_in_shell(line, &PATH_VARIABLES)], log)
-            .await
-    }
-
-    pub async fn run_words(&self, words: &[String], log: &mut Vec<LogLine>) -> Result<Answer, Failure> {
-        let filled = |supplied: &Environment| {
-            let value = |name: &str| self.option(name).or_else(|| supplied.get(name).map(Into::into));
-            words.iter().map(|word| variables::expand(word, value)).collect()
-        };
-        self.run_command(filled, log).await
-    }
-
-    async fn run_command(
-        &self,
-        words: impl FnOnce(&Environment) -> Vec<String>,
-        log: &mut Vec<LogLine>,
-    ) -> Result<Answer, Failure> {
+    /// Runs a shell line, or a list of words.
+    pub async fn run_command(&self, handler: &Handler, log: &mut Vec<LogLine>) -> Result<Answer, Failure> {
         self.plugin.check_unchanged(&self.session.runtime)?;
         let definition = self.definition();
         let unavailable = |error| Failure::Unavailable(format!("cannot pass on {ENV_FILE}: {error}"));
         let env_file = self.private_env_file().map_err(unavailable)?;
+        let unconfined = self.confinement.grant.check_unconfined(&definition.id).is_ok();
+        // What runs unconfined must import nothing from a folder that the plugin's other parts can write.
+        let imports = if unconfined { None } else { python::import_path(&self.plugin, handler) };
         let mut confinement = self.confinement.clone();
-        confinement.supplied = self.variables(env_file.as_ref().map(NamedTempFile::path));
-        let words = words(&confinement.supplied);
-        let unconfined = confinement.grant.check_unconfined(&definition.id).is_ok();
+        confinement.supplied = self.variables(env_file.as_ref().map(NamedTempFile::path), imports.as_deref());
+        let words = self.words(handler, &confinement.supplied);
         let command = Command { unconfined, ..Command::new(&words[0], &words[1..], self.folder(), confinement) };
 
         let watch = |stdout: &[u8]| {
@@ -62,15 +47,30 @@ impl Attempt {
                 self.announced.notify_one();
             }
         };
-        let payload = definition.payload(&self.event);
+        // A shell's `read` fails on a last line with no end.
+        let payload = format!("{}\n", definition.payload(&self.event).trim_end());
         let Output { code, stdout, stderr } =
-            command.spawn().await?.finish(payload.as_bytes(), definition.timeout, watch).await?;
+            command.spawn().await?.finish(payload.as_bytes(), self.timeout(), watch).await?;
         env_file.map_or(Ok(()), |file| self.pass_on_env_file(file)).map_err(unavailable)?;
 
         let answer = self.read_output(code, &stdout, &stderr);
         log.extend(logged(Level::Info, &stdout).filter(|_| answer.is_err()));
         log.extend(logged(Level::Warn, &stderr));
         answer
+    }
+
+    /// The program and its arguments.
+    fn words(&self, handler: &Handler, supplied: &Environment) -> Vec<String> {
+        let value = |name: &str| self.option(name).or_else(|| supplied.get(name).map(Into::into));
+        match handler {
+            Handler::Shell(line) => {
+                // Many published lines use bash's own syntax, whichever shell their agent has.
+                let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+                vec![shell.into(), "-c".into(), variables::quote_in_shell(line, &PATH_VARIABLES)]
+            }
+            Handler::Exec(words) => words.iter().map(|word| variables::expand(word, value)).collect(),
+            _ => unreachable!("only commands come here"),
+        }
     }
 
     /// Where the agent is, as far as that is known.
@@ -85,10 +85,11 @@ impl Attempt {
             .into()
     }
 
-    fn variables(&self, env_file: Option<&Path>) -> Environment {
+    fn variables(&self, env_file: Option<&Path>, imports: Option<&Path>) -> Environment {
         let (event, mut variables) = (&self.event, self.session.plugin_variables(&self.plugin));
         let mut set = |name: &str, value: &str| drop(variables.insert(name.into(), value.into()));
         env_file.iter().for_each(|path| set(ENV_FILE, &path.to_string_lossy()));
+        imports.iter().for_each(|path| set("PYTHONPATH", &path.to_string_lossy()));
         if self.session.workspace().is_none() {
             set("CLAUDE_PROJECT_DIR", &self.folder().to_string_lossy());
         }

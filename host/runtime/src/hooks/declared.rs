@@ -1,7 +1,7 @@
 //! The hooks that files declare: which of them match, and how long the agent waits for each.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use plugward_formats::hook::{self, Answer, Event, HookDefinition, Timing};
 use plugward_formats::settings::Settings;
@@ -95,6 +95,11 @@ impl Attempt {
         &self.plugin.package.hooks[self.index]
     }
 
+    /// Its declared timeout, under the policy's cap.
+    pub fn timeout(&self) -> Duration {
+        self.definition().timeout.min(self.session.runtime.0.policy.longest_hook.unwrap_or(Duration::MAX))
+    }
+
     /// Runs the hook, or leaves it running in the background.
     pub async fn run(self, deadline: Instant) -> Run {
         let (start, definition) = (Instant::now(), self.definition());
@@ -152,8 +157,7 @@ impl Attempt {
             return Ending::Declined(denial.to_string());
         }
         match handler {
-            hook::Handler::Shell(line) => self.run_shell(line, log).await.into(),
-            hook::Handler::Exec(words) => self.run_words(words, log).await.into(),
+            hook::Handler::Shell(_) | hook::Handler::Exec(_) => self.run_command(handler, log).await.into(),
             hook::Handler::Http { url, headers, allowed_variables } => {
                 self.post(url, headers, allowed_variables).await.into()
             }

@@ -27,7 +27,7 @@ impl Attempt {
             }
             net::read_body(response).await
         };
-        let timeout = self.definition().timeout;
+        let timeout = self.timeout();
         let body = tokio::time::timeout(timeout, exchange).await.map_err(|_| Failure::TimedOut(timeout))?;
         self.read_output(0, &body.map_err(|error| Failure::Returned(error.to_string()))?, b"")
     }

@@ -10,6 +10,7 @@ mod http;
 mod judge;
 mod listing;
 mod mcp_tool;
+mod python;
 
 use std::fmt;
 use std::sync::Arc;

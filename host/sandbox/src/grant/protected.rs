@@ -133,7 +133,9 @@ fn is_secret(names: &[&str]) -> bool {
     let ends_in =
         |suffixes: &[&str]| names.last().is_some_and(|name| suffixes.iter().any(|suffix| name.ends_with(suffix)));
     let is_env_file = names.last().is_some_and(|name| name.starts_with(".env")) && !ends_in(EXAMPLE_SUFFIXES);
-    is_env_file || ends_in(KEY_SUFFIXES) || SECRETS.iter().any(|secret| names.ends_with(secret))
+    // Every Python environment has this list of public certificates, and cannot use TLS without it.
+    let is_key = ends_in(KEY_SUFFIXES) && !names.ends_with(&["certifi", "cacert.pem"]);
+    is_env_file || is_key || SECRETS.iter().any(|secret| names.ends_with(secret))
 }
 
 fn is_executed(names: &[&str]) -> bool {

@@ -64,6 +64,7 @@ fn a_wide_grant_leaves_out_protected_paths_and_their_parents() {
         &[
             ("/home/u/work/src/main.rs", Write, None),
             ("/home/u/work/.env.example", Read, None),
+            ("/home/u/work/.venv/certifi/cacert.pem", Read, None),
             ("/home/u/work/.env", Inspect, None),
             ("/home/u/work/a/.ENV.local", Read, Some(Protected)),
             ("/home/u/.ssh/config", Read, Some(Protected)),
