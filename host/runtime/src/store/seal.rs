@@ -4,11 +4,10 @@
 //! last hashed. The kernel moves a change time on every write, and no program can set it back. So
 //! while the seal holds, the hash would too. Once it does not, as after a restore, the hash decides.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
-use anyhow::{Result, ensure};
-use walkdir::WalkDir;
+use anyhow::{Context, Result, ensure};
 
 use super::listing::is_litter;
 use super::{Digest, Listing, Store};
@@ -20,7 +19,7 @@ impl Store {
     /// Fails if the package is missing, or any file in it was changed, added or removed.
     pub fn verify(&self, digest: &Digest) -> Result<()> {
         let (folder, seals) = (self.package_folder(digest), self.root.join(SEALS));
-        let seal = seal_of(&folder)?;
+        let seal = seal_of(&folder).with_context(|| format!("cannot read {}", folder.display()))?;
         let file = seals.join(digest.hex());
         if seal.is_some_and(|seal| fs::read(&file).is_ok_and(|kept| kept == seal.as_ref())) {
             return Ok(());
@@ -35,22 +34,26 @@ impl Store {
 }
 
 /// There is none while a change is so recent that a second one could share its time.
-fn seal_of(folder: &Path) -> Result<Option<Digest>> {
-    let (mut marks, mut is_settled) = (Vec::new(), true);
-    let mut entries = WalkDir::new(folder).into_iter();
-    while let Some(entry) = entries.next().transpose()? {
-        if is_litter(entry.file_name()) {
-            // An agent's shell leaves these as it runs a skill's scripts, and Python would run what they hold.
-            _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
-            if entry.file_type().is_dir() {
-                entries.skip_current_dir();
+fn seal_of(package: &Path) -> io::Result<Option<Digest>> {
+    let root = Stamp::from(&package.metadata()?);
+    let (mut marks, mut is_settled) = (Vec::from_iter(root.to_bytes()), root.is_settled());
+    let mut folders = vec![package.to_owned()];
+    while let Some(folder) = folders.pop() {
+        // These entries are looked up in their open folder, which is twice as fast as by their paths.
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            if is_litter(&entry.file_name()) {
+                // An agent's shell leaves these as it runs a skill's scripts, and Python would run what they hold.
+                _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
+                is_settled = false;
+                continue;
             }
-            is_settled = false;
-            continue;
+            let metadata = entry.metadata()?;
+            let stamp = Stamp::from(&metadata);
+            is_settled &= stamp.is_settled();
+            marks.extend(stamp.to_bytes());
+            folders.extend(metadata.is_dir().then(|| entry.path()));
         }
-        let stamp = Stamp::from(&entry.metadata()?);
-        is_settled &= stamp.is_settled();
-        marks.extend(stamp.to_bytes());
     }
     Ok(is_settled.then(|| Digest::of(marks)))
 }

@@ -86,7 +86,9 @@ fn list(url: &GitUrl, patterns: &[String]) -> Result<HashMap<String, Commit>> {
 /// Fetches one commit, without its history, into the empty folder `into`.
 fn fetch(url: &GitUrl, commit: &Commit, into: &Path) -> Result<()> {
     program::run(git(into).args(["init", "--quiet", "--bare", "--template=", "--object-format=sha1"]), b"")?;
-    let options = ["--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"];
+    // Between two folders, compressing anew would take half of the time.
+    let local = url.is_local().then_some("--upload-pack=git -c pack.window=0 -c pack.compression=0 upload-pack");
+    let options = ["--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"].into_iter().chain(local);
     let fetched = program::run(git(into).arg("fetch").args(options).args(["--", url.as_str(), commit.as_str()]), b"");
     fetched.map(drop).with_context(|| format!("cannot fetch the commit {commit} from {url}"))
 }
