@@ -39,11 +39,14 @@ pub fn measure(clone: &Path, claude: Option<&Path>) -> Result<Vec<Line>> {
         lines.push(Line::timed(&work, ours, "`git clone` of it", git, Target::Within { must: 3.0, goal: 1.0 }));
         if let Some(claude) = claude.filter(|_| source == folder) {
             // It takes one plugin at a time, and long enough that one round will do.
+            let mut accepted = 0;
             let theirs = in_new_home(|home| {
                 run(home, claude, &["plugin", "marketplace", "add", &source])?;
-                plugins.iter().try_for_each(|plugin| run(home, claude, &["plugin", "install", plugin]))
+                accepted = plugins.iter().filter(|it| run(home, claude, &["plugin", "install", it]).is_ok()).count();
+                Ok(())
             })?;
-            lines.push(Line::timed(&work, ours, "`claude plugin install` of each", theirs, Target::Ratio));
+            let peer = format!("`claude plugin install` of each, which accepts {accepted}");
+            lines.push(Line::timed(&work, ours, &peer, theirs, Target::Faster { must: 1.0, goal: 10.0 }));
         }
     }
     Ok(lines)
