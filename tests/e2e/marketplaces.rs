@@ -85,14 +85,17 @@ fn an_entry_in_another_repository_is_fetched_at_its_pin() {
     let first = tools.speaker("1").write("kits/tea/SKILL.md", skill("tea")).commit();
     tools.git(&["tag", "v1"]);
     let second = tools.speaker("2").commit();
+    tools.git(&["tag", "pinned--v2.0.0"]);
     add(&user, "shop", |_| {
         json!([
             {"name": "pinned", "source": {"source": "github", "repo": "acme/tools", "ref": "main", "sha": first}},
             {"name": "tagged", "source": {"source": "url", "url": tools.url, "ref": "v1"}},
             {"name": "tea", "source": {"source": "git-subdir", "url": "acme/tools", "path": "kits/tea"}},
+            {"name": "needy", "source": "./", "dependencies": [{"name": "pinned", "version": "^2"}]},
         ])
     });
-    user.ok(&["plugin", "install", "--all", "shop", "--approve"]);
+    assert_contains(user.fails(&["plugin", "install", "needy@shop"]), "needy needs pinned ^2, and cannot use 1");
+    user.ok(&["plugin", "install", "pinned@shop", "tagged@shop", "tea@shop", "--approve"]);
     assert_eq!(
         ["pinned", "tagged", "tea"].map(|name| user.inspected(name)["commit"].clone()),
         [&*first, &first, &second]
@@ -134,6 +137,7 @@ fn an_entry_adds_to_a_manifest_or_with_strict_off_replaces_it() {
             {"name": "speaker", "source": "./", "version": "9", "hooks": hooks},
             {"name": "only-a", "source": "./", "version": "9", "strict": false, "skills": ["./skills/a"]},
             {"name": "lsp", "source": "./skills", "strict": false, "lspServers": {}, "defaultEnabled": false},
+            {"name": "hollow", "source": "./hooks"},
         ])
     });
     assert_eq!(user.json(&["plugin", "install", "speaker@shop", "--approve"])["version"], "1");
@@ -143,6 +147,8 @@ fn an_entry_adds_to_a_manifest_or_with_strict_off_replaces_it() {
     assert_eq!(["only-a:a", "only-a:b", "speaker:b"].map(|name| skills.contains(&name.into())), [true, false, true]);
     let lsp = user.json(&["plugin", "install", "lsp@shop"]);
     assert_eq!((&lsp["enabled"], &lsp["withheld"][0]["part"]), (&json!(false), &json!("language servers")));
+
+    assert_contains(user.fails(&["plugin", "install", "hollow@shop"]), "holds no plugin");
 
     // What an entry defines is code like any other.
     shop.write(CLAUDE, fs::read_to_string(shop.path.join(CLAUDE)).unwrap().replace("echo added", "echo swapped"))
@@ -202,7 +208,8 @@ fn a_plugin_brings_those_that_it_needs_in_versions_that_will_do() {
         json!([
             plugin(shop, json!({"name": "tea", "dependencies": [{"name": "water", "version": "^1.1"}, "speaker"]})),
             plugin(shop, json!({"name": "water", "version": "2.0.0"})),
-            plugin(shop, json!({"name": "soup", "dependencies": [{"name": "water", "version": ">=2"}]})),
+            plugin(shop, json!({"name": "soup", "dependencies": [{"name": "water", "version": ">=2"}, "salt"]})),
+            plugin(shop, json!({"name": "salt"})),
             {"name": "speaker", "source": "./"},
         ])
     });

@@ -1,7 +1,11 @@
 //! Signing with SSH keys, the pinned signer, and updates that are approved in advance.
 
 use std::fs;
+use std::sync::Arc;
 
+use plugward_formats::dirs::Dirs;
+use plugward_runtime::distribution::{Choices, Outcome};
+use plugward_runtime::{Caller, Config, Runtime};
 use serde_json::json;
 
 use crate::harness::*;
@@ -96,6 +100,22 @@ fn a_trusted_signers_update_runs_at_once_unless_it_asks_for_more() {
         tools.write("plugin.json", manifest);
         assert_eq!(outcome(), "pending");
     }
+}
+
+#[tokio::test]
+async fn a_policy_can_trust_a_signer_for_every_user() {
+    let user = User::new();
+    let tools = user.repository("tools");
+    let signer = publish(&user, tools.speaker("1"), "ed25519");
+    user.install(&tools.path);
+    publish(&user, tools.speaker("2"), "ed25519");
+
+    let mut config = Config::new(Dirs::under(&user.store(), &user.home));
+    config.policy.trusted_signers.push(signer.parse().unwrap());
+    let session =
+        Runtime::new(config).transient_session(&Caller { cwd: user.workspace.clone(), ..Caller::this_process() });
+    let report = session.update(&[], &Choices::default(), Arc::new(|_, _| ())).await.unwrap();
+    assert_eq!((report.plugins[0].outcome, &*user.heard()), (Outcome::Updated, "2"));
 }
 
 #[test]

@@ -80,7 +80,10 @@ impl Package {
             return Err(Diagnostic::error(root, "is not a folder").with_fix("give the folder that holds the plugin"));
         }
         if let Some(manifest) = Manifest::find(root)? {
-            return Self::assemble(root, &manifest);
+            let package = Self::assemble(root, &manifest)?;
+            // A marketplace's entry can name any folder.
+            let is_hollow = manifest.path.ends_with(ENTRY_FILE) && !package.has_content() && !package.declares_more();
+            return if is_hollow { Err(no_plugin(root)) } else { Ok(package) };
         }
         let package = Self::assemble(root, &Manifest::implied(root, fallback_name))?;
         if package.has_content() { Ok(package) } else { Err(no_plugin(root)) }
@@ -134,6 +137,10 @@ impl Package {
             self.mcp_servers.retain(|earlier| earlier.name != server.name);
             self.mcp_servers.push(server);
         }
+    }
+
+    fn declares_more(&self) -> bool {
+        self.main.is_some() || !self.withheld.is_empty() || !self.dependencies.is_empty()
     }
 
     /// A `bin` folder alone does not make a plugin, but a broken hooks file shows that one was meant.

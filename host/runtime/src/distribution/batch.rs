@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use plugward_formats::location::{Address, Location, Subfolder};
-use plugward_formats::marketplace::{Entry, VersionRange};
+use plugward_formats::location::{Address, Commit, Location, Subfolder};
+use plugward_formats::marketplace::{Entry, Origin, VersionRange};
 use plugward_formats::package::{self, Dependency, Package};
 use plugward_formats::permission::Permission;
 use rayon::prelude::*;
@@ -207,16 +207,17 @@ impl Fetcher<'_> {
         // A lock file lists all that is to be fetched.
         let needs = candidate.version.needs.iter().filter(|_| wanted.pin.is_none());
         let needs = needs.filter_map(|need| dependency(need, market.as_deref(), &wanted.supplier)).collect();
-        let (reference, expected_signer) = (wanted.reference.clone(), wanted.signer.clone());
-        Ok((
-            Candidate { reference, expected_signer, is_dependency: wanted.need.is_some(), warnings, ..candidate },
-            needs,
-        ))
+        (candidate.reference, candidate.expected_signer) = (wanted.reference.clone(), wanted.signer.clone());
+        Ok((Candidate { is_dependency: wanted.need.is_some(), warnings, ..candidate }, needs))
     }
 
     /// If other plugins cannot use the catalog's version, the newest tag `NAME--vVERSION` that they can.
     fn tag_in_range(&self, location: &Location, entry: &Entry, wanted: &Wanted) -> Result<Option<String>> {
-        let Location::Git { url, .. } = location else { return Ok(None) };
+        let is_commit = |reference: &String| reference.parse::<Commit>().is_ok();
+        // A tag can be moved, so none may stand in for the commit that a catalog pins.
+        let is_pinned =
+            matches!(&entry.origin, Ok(Origin::Elsewhere(it)) if it.reference.as_ref().is_some_and(is_commit));
+        let (Location::Git { url, .. }, false) = (location, is_pinned) else { return Ok(None) };
         let needs = self.records.iter().flat_map(|record| &record.newest().needs).chain(&wanted.need);
         let ranges = needs.filter(|need| need.name == entry.name).filter_map(|need| need.version.as_deref());
         let ranges: Vec<VersionRange> = ranges.filter_map(|range| range.parse().ok()).collect();
@@ -226,9 +227,8 @@ impl Fetcher<'_> {
         }
         let tags = git::tags(url, &format!("{}--v", entry.name)).context("its tagged versions cannot be listed")?;
         let fitting = tags.into_iter().filter(|(version, _)| will_do(version));
-        Ok(fitting
-            .max_by_key(|(version, _)| semver::Version::parse(version).ok())
-            .map(|(_, commit)| commit.to_string()))
+        let newest = fitting.max_by_key(|(version, _)| semver::Version::parse(version).ok());
+        Ok(newest.map(|(_, commit)| commit.to_string()))
     }
 }
 

@@ -63,7 +63,7 @@ pub(crate) fn scan(
 }
 
 fn copy_if_changed(runtime: &Runtime, snapshot: &Snapshot, folder: &Path, source: &Source) -> Result<String> {
-    let (name, digest) = (Package::read(folder)?.name, Listing::of(folder)?.digest());
+    let (name, digest) = (Package::read_as(folder, &source.name())?.name, Listing::of(folder)?.digest());
     let known = snapshot.store.records.iter().find(|record| record.name == name && record.source == *source);
     let store = &runtime.0.store;
     if known.is_some_and(|record| record.newest().digest == digest) && store.verify(&digest).is_ok() {

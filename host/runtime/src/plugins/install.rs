@@ -84,6 +84,9 @@ impl Runtime {
             {
                 failed.push(Failed::new(&admitted.remove(index).record.name, &error));
             }
+            while let Some(index) = admitted.iter().position(|admission| admission.is_needless(&admitted)) {
+                admitted.remove(index);
+            }
             work.keep(admitted.iter().map(|admission| &admission.candidate.staged))?;
             for Admission { record, .. } in &admitted {
                 store.finish_purge(records, &record.id())?;
@@ -162,6 +165,12 @@ impl Admission {
         record.add(version);
         record.reference = candidate.reference.clone();
         Ok(Self { candidate, record, before })
+    }
+
+    /// Whether it came only for a plugin that has since been refused.
+    fn is_needless(&self, admitted: &[Self]) -> bool {
+        let mut needs = admitted.iter().flat_map(|other| &other.candidate.version.needs);
+        self.candidate.is_dependency && needs.all(|need| need.name != self.record.name)
     }
 }
 
