@@ -36,6 +36,16 @@ fn one_server_is_served_as_it_is() {
 }
 
 #[test]
+fn a_declaration_can_switch_tools_off() {
+    let user = with_servers(
+        json!({"db": with(mock(&[]), json!({"enabled_tools": ["echo", "die"], "disabled_tools": ["die"]}))}),
+    );
+    let mut client = user.serve(&["--server", "db"]);
+    assert_eq!(client.tool_names(), ["echo"]);
+    assert_contains(client.call("die", json!({})).unwrap_err(), "no tool is named");
+}
+
+#[test]
 fn progress_and_cancellation_pass_through() {
     let user = with_servers(json!({"db": mock(&[])}));
     let mut client = user.serve(&[]);

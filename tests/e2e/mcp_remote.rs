@@ -11,7 +11,7 @@ use crate::harness::{User, assert_contains, repository};
 /// The mock on a loopback port. It ends when its input is dropped.
 struct Remote {
     host: String,
-    _process: Child,
+    process: Child,
 }
 
 impl Remote {
@@ -20,7 +20,11 @@ impl Remote {
         let mut process =
             command.arg("-B").arg(repository("tests/mcp/mock_remote.py")).stdin(Stdio::piped()).spawn().unwrap();
         let port = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { host: format!("127.0.0.1:{port}"), _process: process }
+        Self { host: format!("127.0.0.1:{port}"), process }
+    }
+
+    fn stop(mut self) {
+        self.process.wait().unwrap();
     }
 
     fn url(&self, path: &str) -> String {
@@ -48,8 +52,9 @@ fn headers_go_to_the_server_over_either_transport_and_into_no_message() {
     assert_contains(&failure, "500");
     assert!(!failure.contains("-secret"), "{failure}");
 
-    drop(remote);
-    let listing = user.json(&["mcp", "list"]).to_string();
+    remote.stop();
+    assert_contains(user.call_fails("new__echo", json!({})), "Connection refused");
+    let listing = user.json(&["mcp", "list"]).to_string() + &user.ok(&["plugin", "inspect", "user-settings"]);
     assert!(!listing.contains("-secret"), "{listing}");
     assert!(user.files_holding("-secret").is_empty());
 }

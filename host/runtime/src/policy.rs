@@ -103,6 +103,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_tool_is_banned_by_its_name_or_its_server() {
+        let banned_tools = ["mcp__db__drop_*", "mcp__mail"].map(|rule| rule.parse().unwrap()).into();
+        let policy = Policy { banned_tools, ..Policy::default() };
+        let allows = |name| policy.decide(Action::CallTool(name)).is_ok();
+        assert_eq!(["mcp__db__query", "mcp__db__drop_table", "mcp__mail__send"].map(allows), [true, false, false]);
+    }
+
+    #[test]
     fn a_plugin_is_banned_by_name_or_by_digest() {
         let (good, bad) = (Digest::of("good"), Digest::of("bad"));
         let policy = Policy { banned: vec!["spy".into(), bad.to_string()], ..Policy::default() };

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use plugward_formats::text::shell_word;
 use rmcp::service::ClientInitializeError;
 use rmcp::transport::auth::WWWAuthenticateParams;
-use rmcp::transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError};
+use rmcp::transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError, StreamableHttpError};
 use rmcp::{ErrorData, ServiceError};
 
 use super::launch::Launch;
+use super::wire::WireError;
 use crate::Session;
 
 /// A failure, in words that hold no secret and are safe to print.
@@ -55,7 +56,7 @@ impl Cause {
     /// A challenge anywhere among the causes of `error`, or else `preface` and those causes.
     fn of(preface: &str, error: &(dyn Error + 'static)) -> Self {
         let mut words = preface.to_owned();
-        for cause in std::iter::successors(Some(error), |&error| error.source()) {
+        for cause in std::iter::successors(Some(error), |&error| error.source()).flat_map(beneath_http) {
             let unknown = cause.downcast_ref::<AuthRequiredError>().map(|it| &it.www_authenticate_header);
             let lacking = cause.downcast_ref::<InsufficientScopeError>().map(|it| &it.www_authenticate_header);
             if let Some(challenge) = unknown.or(lacking) {
@@ -67,6 +68,17 @@ impl Cause {
             }
         }
         Self::Other(words)
+    }
+}
+
+/// rmcp's error does not lead on to reqwest's, whose causes say what really went wrong.
+fn beneath_http<'a>(error: &'a (dyn Error + 'static)) -> Vec<&'a (dyn Error + 'static)> {
+    let inner = error.downcast_ref::<WireError>().map_or(error, |wire| &*wire.0);
+    match inner.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(http)) => {
+            std::iter::successors(http.source().or(Some(http)), |&error| error.source()).collect()
+        }
+        _ => vec![error],
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use anyhow::{bail, ensure};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
@@ -14,6 +15,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::connection::Connection;
 use super::fault::Fault;
 use super::{Changes, Server};
+use crate::tools::Listener;
 use crate::{Digest, Session};
 
 /// How long a failure to start stands, so that a model's retries do not each start a process.
@@ -77,12 +79,12 @@ impl Server {
         attempt
     }
 
-    /// Its tools, but for those that are not as they were reviewed, and what has changed since.
+    /// Its tools, but for those that are switched off or not as they were reviewed, and what has changed since.
     pub async fn tools(self: &Arc<Self>, session: &Session) -> Result<(Vec<model::Tool>, Changes), Fault> {
         let definitions = self.connection(session).await?.definitions(session).await?;
         let changes = self.changes(session, &definitions);
-        let unchanged = definitions.tools.iter().filter(|tool| !changes.withholds(&tool.name));
-        Ok((unchanged.cloned().collect(), changes))
+        let is_offered = |tool: &&model::Tool| self.declaration.offers(&tool.name) && !changes.withholds(&tool.name);
+        Ok((definitions.tools.iter().filter(is_offered).cloned().collect(), changes))
     }
 
     /// As [`Self::tools`], or `None` if it is slow. Then the news that its tools have changed follows.
@@ -102,20 +104,18 @@ impl Server {
         tools
     }
 
-    /// Calls one of its tools, unless that is not as it was reviewed.
+    /// Calls one of its tools, unless that is switched off or not as it was reviewed.
     pub async fn call(
         self: &Arc<Self>,
         session: &Session,
         tool: &str,
         arguments: model::JsonObject,
-        listener: Option<crate::tools::Listener>,
+        listener: Option<Listener>,
     ) -> anyhow::Result<model::CallToolResult> {
+        ensure!(self.declaration.offers(tool), "`{tool}` is switched off");
         let connection = self.connection(session).await?;
         if self.is_redefined(tool, &*connection.definitions(session).await?) {
-            anyhow::bail!(
-                "`{tool}` has changed since the user reviewed it; they can run `{}`",
-                self.command("approve")
-            );
+            bail!("`{tool}` has changed since the user reviewed it; they can run `{}`", self.command("approve"));
         }
         let request = model::CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         Ok(connection.call(session, request, listener).await?)

@@ -37,6 +37,7 @@ impl Remote {
         let url = Url::parse(launch.fill(&declared.url)?.trim()).context("has a `url` that is not valid")?;
         // Many services put the key in the path or the query.
         launch.keep_secret("url", url.as_str());
+        url.query_pairs().for_each(|(name, value)| launch.keep_secret(&name, &value));
         let host = url.host().context("has a `url` with no host; start it with https://")?.to_owned();
         let own_host = Right::Net(HostPattern::Exact(host, url.port_or_known_default()));
         let network = widened(&launch.confinement, server.is_users_own().then_some(own_host));

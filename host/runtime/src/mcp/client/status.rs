@@ -102,7 +102,7 @@ impl Server {
             source: self.declaration.source.clone(),
             target: match &self.declaration.transport {
                 Transport::Stdio { command, .. } => command.split(' ').next().unwrap_or_default().to_owned(),
-                Transport::Remote(remote) => remote.authority().unwrap_or_else(|| "a variable's URL".into()),
+                Transport::Remote(remote) => remote.authority().unwrap_or_else(|| "?".into()),
             },
             required: self.declaration.required,
             state: match (self.may_run(), self.waits_for_review()) {

@@ -29,7 +29,7 @@ const MAX_UNSENT: usize = 4096;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(super) struct WireError(#[source] Box<dyn Error + Send + Sync>);
+pub(super) struct WireError(#[source] pub Box<dyn Error + Send + Sync>);
 
 /// A transport with its type erased, so that rmcp's client is compiled once.
 pub(super) trait Wire: Send {

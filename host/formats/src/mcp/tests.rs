@@ -1,0 +1,62 @@
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::*;
+
+fn read(file: Value) -> (Vec<Server>, Vec<String>) {
+    let mut diagnostics = Vec::new();
+    let servers = read_servers(&file, Path::new(".mcp.json"), Dialect::Claude, &mut diagnostics);
+    (servers, diagnostics.into_iter().map(|problem| problem.message).collect())
+}
+
+#[test]
+fn every_wrapper_and_spelling_gives_the_same_server() {
+    for file in [
+        json!({"mcpServers": {"db": {"type": "stdio", "command": "db", "args": ["--port", 5432]}}}),
+        json!({"mcp_servers": {"db": {"transport": "stdio", "command": ["db", "--port", "5432"]}}}),
+        json!({"db": {"command": "db", "args": ["--port", "5432"]}}),
+    ] {
+        assert_eq!(read(file).0[0].to_string(), "starts db --port 5432");
+    }
+}
+
+#[test]
+fn a_token_variable_becomes_a_header_that_review_shows() {
+    let (servers, _) =
+        read(json!({"a": {"url": "https://a.example", "bearer_token_env_var": "T", "mode": "required"}}));
+    assert_eq!(servers[0].to_string(), "connects to https://a.example, sending Authorization: Bearer ${T}");
+    assert!(servers[0].required);
+}
+
+#[test]
+fn review_hides_a_credential_but_no_code() {
+    let env = json!({"API_KEY": "abc123", "TOKEN": "rm -rf ~", "MODE": "fast"});
+    let (servers, _) = read(json!({"a": {"command": "a", "env": env}, "b": {"url": "https://b.example?v=2&key=abc"}}));
+    assert_eq!(servers[0].to_string(), "starts a, with API_KEY=(hidden), with TOKEN=rm -rf ~, with MODE=fast");
+    assert_eq!(servers[1].to_string(), "connects to https://b.example?v=2&key=(hidden)");
+}
+
+#[test]
+fn a_url_asks_for_its_host_unless_a_variable_hides_that() {
+    let asked = |url| read(json!({"a": {"url": url}})).0[0].request().map(|it| it.permission.target().to_owned());
+    assert_eq!(asked("https://a.example/${KEY}").unwrap(), "a.example");
+    assert_eq!(asked("${URL:-http://localhost/mcp}").unwrap(), "localhost:80");
+    assert_eq!([asked("https://${TEAM}.example"), asked("${URL}")], [None, None]);
+}
+
+#[test]
+fn a_timeout_may_be_quoted() {
+    let (servers, problems) =
+        read(json!({"a": {"command": "a", "timeout": "5000"}, "b": {"command": "b", "timeout": "n/a"}}));
+    assert_eq!(servers[0].tool_timeout, Some(Duration::from_secs(5)));
+    assert!(problems[0].contains("its `timeout` is not a number"), "{problems:?}");
+}
+
+#[test]
+fn a_bad_entry_costs_only_itself() {
+    let (servers, problems) = read(json!({"a": {"url": ""}, "b": {"type": "pigeon"}, "c": {"command": "c"}}));
+    assert_eq!(servers.len(), 1);
+    assert!(problems[0].contains("`a` is skipped: its `url` is empty"), "{problems:?}");
+    assert!(problems[1].contains("`pigeon` is no transport"), "{problems:?}");
+}
