@@ -4,6 +4,7 @@ mod agent_hooks;
 mod confined_command;
 mod daemon_memory;
 mod embedded;
+mod mcp_call;
 mod one_guard;
 mod skill_list;
 mod twenty_guards;
@@ -20,6 +21,7 @@ pub const ALL: &[(&str, Measure)] = &[
     ("A", one_guard::measure),
     ("B", twenty_guards::measure),
     ("C", embedded::measure),
+    ("D", mcp_call::measure),
     ("F", confined_command::measure),
     ("G", skill_list::measure),
     ("H", daemon_memory::measure),
