@@ -1,8 +1,10 @@
 """A throwaway home with a small repository in it, always at the same path, so that outputs compare."""
 
 import json
+import os
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +26,9 @@ ENVIRONMENT = {
     "PLUGWARD_OFFLINE": "1",
     "PLUGWARD_HOME": str(STORE),
 }
+
+# Folders that tools fill, and not the hooks themselves.
+PLUMBING = r"^(\.git|\.npm|__pycache__)$|venv"
 
 LOOP = '---\niteration: 1\nmax_iterations: 2\ncompletion_promise: "DONE"\n---\n\nTidy the parser.\n'
 RULE = "---\nname: {0}\nenabled: true\nevent: {0}\npattern: {1}\naction: {2}\n---\n\nThe {0} rule applies.\n"
@@ -95,9 +100,10 @@ class Scene:
         """The git index, and each file in the home folder and the project, a plugin's private ones included."""
         state: dict[str, object] = {"index": git("ls-files", "--stage")}
         for home in (*STORE.glob("data/*/.home"), HOME):
-            for path in home.rglob("*"):
-                name = path.relative_to(home)
-                is_plumbing = {".git", "__pycache__", ".npm", ".gitconfig"} & set(name.parts) or "venv" in str(name)
-                if path.is_file() and not is_plumbing:
-                    state[f"~/{steady(str(name))}"] = path.read_text(errors="replace")
+            for folder, below, files in os.walk(home):
+                below[:] = [name for name in below if not re.search(PLUMBING, name)]
+                for path in (Path(folder, name) for name in files if name != ".gitconfig"):
+                    # A child that a hook left behind may delete a file at any moment.
+                    with suppress(OSError):
+                        state[f"~/{steady(str(path.relative_to(home)))}"] = path.read_text(errors="replace")
         return state

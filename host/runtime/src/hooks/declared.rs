@@ -172,7 +172,7 @@ impl Attempt {
         let Some(judging) = self.session.ask_judge(&self.plugin, &self.event, question, model, uses_tools) else {
             return Ending::Declined("it asks a model, so it runs only in `plugward run`, `chat` and `serve`".into());
         };
-        let limit = self.definition().timeout;
+        let limit = self.timeout();
         match tokio::time::timeout(limit, judging).await {
             Ok(judged) => judged.map_err(|error| Failure::Returned(format!("{error:#}"))).into(),
             Err(_) => Ending::Failed(Failure::TimedOut(limit)),
