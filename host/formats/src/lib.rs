@@ -4,6 +4,7 @@
 //! plugin's code or decides what it may do.
 
 pub mod agent;
+pub mod binding;
 pub mod daemon;
 pub mod diagnostic;
 pub mod dialect;
@@ -18,6 +19,7 @@ pub mod mcp;
 pub mod options;
 pub mod package;
 pub mod permission;
+pub mod schema;
 pub mod settings;
 pub mod skill;
 pub mod suggest;

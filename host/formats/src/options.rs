@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::binding::Binding;
+
 /// The type of an option's value.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum OptionType {
     /// Any text.
@@ -23,7 +26,7 @@ pub enum OptionType {
 }
 
 /// One entry of `userConfig`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct OptionSpec {
     /// The type of its value.
@@ -34,6 +37,9 @@ pub struct OptionSpec {
     pub description: Option<String>,
     /// Whether the value is a secret, never to be shown or put in the environment.
     pub sensitive: bool,
+    /// The one host that a sensitive value is sent to. The plugin then never sees it.
+    #[serde(rename = "sendTo", skip_serializing_if = "Option::is_none")]
+    pub send_to: Option<Binding>,
     /// Whether the plugin needs a value to work.
     pub required: bool,
     /// The value until the user sets one.

@@ -3,11 +3,13 @@
 //! A [`Permission`] is text that is known to be well formed. [`Right`] is its meaning, once the
 //! plugin's options are filled in.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::net::IpAddr;
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use url::Host;
@@ -144,7 +146,20 @@ impl From<Permission> for Request {
 #[serde(try_from = "indexmap::IndexMap<Kind, Vec<WrittenRequest>>")]
 pub struct Requests(pub Vec<Request>);
 
-#[derive(Deserialize)]
+impl JsonSchema for Requests {
+    fn schema_name() -> Cow<'static, str> {
+        "Permissions".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let list = generator.subschema_for::<Vec<WrittenRequest>>();
+        let keys = ["events", "event", "read", "write", "env", "net", "powers", "power"];
+        let properties: serde_json::Map<_, _> = keys.into_iter().map(|key| (key.into(), list.clone().into())).collect();
+        json_schema!({"type": "object", "properties": properties, "additionalProperties": false})
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields, expecting = r#"expected a string, or {"value": …, "optional": …, "reason": …}"#)]
 enum WrittenRequest {
     Plain(String),

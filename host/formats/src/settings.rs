@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::diagnostic::Diagnostic;
@@ -13,7 +14,7 @@ use crate::text;
 use crate::tool::CallRule;
 
 /// What plugward reads from a settings file. Other tools' keys are left alone.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     /// `false` stops every plugin's hooks. Otherwise approval is enough.
@@ -90,7 +91,7 @@ impl Settings {
 }
 
 /// The settings of `plugward run`, `chat` and `serve`.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct SessionSettings {
     /// The model to use.

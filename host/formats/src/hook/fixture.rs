@@ -69,12 +69,13 @@ impl Fixture {
         Ok(Self { name, fields, expect })
     }
 
-    /// The event, as if it happened in `cwd` unless it says otherwise.
+    /// The event, as if it happened in `cwd` unless it says otherwise. `${workspace}` in it stands for `cwd`.
     pub fn event(&self, cwd: &Path) -> Result<Event, InvalidEvent> {
         let mut fields = self.fields.clone();
         fields.entry("cwd").or_insert_with(|| cwd.to_string_lossy().into());
         fields.entry("session_id").or_insert_with(|| "fixture".into());
-        Event::parse(Value::Object(fields).to_string())
+        let quoted = Value::from(cwd.to_string_lossy()).to_string();
+        Event::parse(Value::Object(fields).to_string().replace("${workspace}", &quoted[1..quoted.len() - 1]))
     }
 
     /// Each way in which `verdict` is not what was expected.

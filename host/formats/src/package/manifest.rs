@@ -1,15 +1,17 @@
 //! Finds and checks a plugin's manifest. The dialects' keys do not clash, so one type reads them all.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::muse::Capabilities;
 use super::withheld::is_javascript;
+use crate::binding::{Binding, SLOT_MARK};
 use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
 use crate::options::{self, OptionSpec};
@@ -37,7 +39,8 @@ const WORKING_KEYS: [&str; 9] =
 /// The most characters in a plugin's name, which has to fit in file names and tool names.
 const MAX_NAME_LENGTH: usize = 128;
 
-#[derive(Default, Deserialize)]
+/// A plugin's manifest.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", expecting = "a JSON object")]
 pub(super) struct Manifest {
     #[serde(skip)]
@@ -49,14 +52,20 @@ pub(super) struct Manifest {
     pub lists_every_skill: bool,
     #[serde(rename = "$schema")]
     schema: Option<String>,
+    /// Letters, digits, `.`, `_` and `-`.
     pub name: String,
     pub version: Option<String>,
     pub description: Option<String>,
+    /// The Wasm component, such as `plugin.wasm`.
     pub main: Option<PathBuf>,
+    /// What the plugin asks to touch.
     pub permissions: Option<Requests>,
+    /// The options that a user can set, by key.
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, OptionSpec>")]
     pub user_config: IndexMap<String, OptionSpec>,
     #[serde(default)]
+    #[schemars(with = "Vec<WrittenDependency>")]
     pub dependencies: Vec<Dependency>,
     pub default_enabled: Option<bool>,
     pub skills: Option<OneOrMany<PathBuf>>,
@@ -66,8 +75,10 @@ pub(super) struct Manifest {
     pub hooks: Option<OneOrMany<Value>>,
     #[serde(alias = "mcp_servers")]
     pub mcp_servers: Option<OneOrMany<Value>>,
+    #[schemars(skip)]
     pub capabilities: Option<Capabilities>,
     #[serde(flatten)]
+    #[schemars(skip)]
     pub others: IndexMap<String, IgnoredAny>,
 }
 
@@ -79,7 +90,7 @@ struct Entry {
     manifest: Manifest,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a path or a list of paths")]
 pub(super) enum OneOrMany<T> {
     Many(Vec<T>),
@@ -116,7 +127,7 @@ pub struct Dependency {
     pub marketplace: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = r#"expected a plugin's name, or {"name": …, "version": …, "marketplace": …}"#)]
 enum WrittenDependency {
     Name(String),
@@ -215,7 +226,15 @@ impl Manifest {
             return error("`main` is outside the plugin".into(), "give a relative path without `..`");
         }
         let mut variables = HashMap::new();
-        for key in self.user_config.keys() {
+        for (key, spec) in &self.user_config {
+            let problem = match &spec.send_to {
+                _ if key.contains(SLOT_MARK) => Some("its key must not have an arrow in it"),
+                Some(_) if !spec.sensitive || spec.default.is_some() => Some("make it `sensitive`, with no `default`"),
+                binding => binding.as_ref().and_then(Binding::problem),
+            };
+            if let Some(fix) = problem {
+                return error(format!("the option `{key}` cannot be used as it is"), fix);
+            }
             let variable = options::variable_name(key);
             if let Some(other) = variables.insert(variable.clone(), key) {
                 return error(format!("the options `{other}` and `{key}` would both be {variable}"), "rename one");

@@ -154,6 +154,10 @@ impl Package {
     }
 }
 
+pub(crate) fn manifest_schema() -> schemars::Schema {
+    schemars::schema_for!(Manifest)
+}
+
 fn no_plugin(root: &Path) -> Diagnostic {
     if marketplace::FILES.iter().any(|catalog| root.join(catalog).is_file()) {
         return Diagnostic::error(root, "is a marketplace, not a plugin")

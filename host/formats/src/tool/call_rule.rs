@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ToolList, ToolRule, Use};
 
 /// What a rule does with the calls that it covers. A later variant beats an earlier one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RuleAction {
     /// Run them without asking.
@@ -20,12 +21,13 @@ pub enum RuleAction {
 }
 
 /// One rule on tool calls.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CallRule {
     /// Its name in messages.
     pub id: String,
     /// The calls that it covers, such as `Bash(git push *)`.
+    #[schemars(with = "String")]
     pub condition: ToolRule,
     /// What it does with them.
     pub action: RuleAction,

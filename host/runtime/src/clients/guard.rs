@@ -28,8 +28,8 @@ const FOR_THE_USER: &[(&str, &[&str])] = &[
     (
         "plugin",
         &[
-            "approve", "config", "disable", "enable", "grant", "install", "reject", "remove", "revoke", "rollback",
-            "update",
+            "approve", "config", "dev", "disable", "enable", "grant", "install", "reject", "remove", "revoke",
+            "rollback", "update",
         ],
     ),
     ("sync", &[]),

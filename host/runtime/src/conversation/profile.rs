@@ -86,6 +86,7 @@ impl Profile {
         let granted =
             settings.permissions.0.iter().filter_map(|request| request.permission.resolve(&Options::default()).ok()?);
         let rights = Rights {
+            credentials: Vec::new(),
             package: scratch.clone(),
             data: Some(scratch),
             approved: granted

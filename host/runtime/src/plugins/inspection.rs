@@ -123,6 +123,9 @@ pub struct OptionStatus {
     pub spec: OptionSpec,
     /// Whether it has a value, the user's or the default.
     pub is_set: bool,
+    /// The host that its value is bound to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent_to: Option<String>,
     /// That value, unless it is sensitive.
     pub value: Option<Value>,
 }
@@ -173,7 +176,14 @@ impl Session {
         let option = |(key, spec): (&String, &OptionSpec)| OptionStatus {
             key: key.clone(),
             spec: spec.clone(),
-            is_set: options.0.contains_key(key) || (spec.sensitive && record.secrets.contains_key(key)),
+            is_set: match spec.send_to {
+                Some(_) => super::bound::stored(&package, record).iter().any(|secret| secret.key == key),
+                None => options.0.contains_key(key) || (spec.sensitive && record.secrets.contains_key(key)),
+            },
+            sent_to: spec.send_to.as_ref().map(|binding| match binding.destination(&public) {
+                Some((host, port)) => port.map_or_else(|| host.to_string(), |port| format!("{host}:{port}")),
+                None => binding.host.clone(),
+            }),
             value: public.0.get(key).cloned(),
         };
         Ok(Inspection {

@@ -5,7 +5,7 @@ use plugward_formats::permission::{Kind, Permission};
 use plugward_sandbox::grant::is_protected_variable;
 use serde_json::Value;
 
-use super::MAIN;
+use super::{MAIN, bound};
 use crate::audit::{Action, Entry};
 use crate::store::{Record, Vault};
 use crate::{Session, Source};
@@ -58,7 +58,8 @@ impl Session {
     /// If the plugin's component fails to activate with them, they stay set and the cause is returned.
     pub async fn configure(&self, name: &str, changes: &[(String, Option<String>)]) -> Result<Option<String>> {
         let record = self.view()?.find(name)?.record.clone();
-        let declared = self.runtime.package(&record, record.newest())?.options;
+        let package = self.runtime.package(&record, record.newest())?;
+        let declared = &package.options;
         let parse = |(key, typed): &(String, Option<String>)| {
             let spec = declared
                 .get(key)
@@ -66,12 +67,20 @@ impl Session {
             let value = typed.as_ref().map(|typed| spec.parse(typed)).transpose();
             anyhow::Ok((key.clone(), value.map_err(|expected| anyhow!("the option `{key}` {expected}"))?))
         };
-        let values = changes.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        let mut values = changes.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        // Where a bound secret goes may depend on the other options.
+        values.sort_by_key(|(key, _)| declared[key].send_to.is_some());
         let options = changes.iter().map(|(key, _)| key.clone()).collect();
         let record = self.change(name, Action::Configured { options }, |record| {
             for (key, value) in values {
-                let is_sensitive = declared[&key].sensitive;
-                self.set_option(record, key, value, is_sensitive)?;
+                let spec = &declared[&key];
+                let slot = match (&spec.send_to, &value) {
+                    (Some(binding), Some(value)) => bound::slot_for(&key, binding, value, &package, record)?,
+                    _ => key.clone(),
+                };
+                let outdated = bound::slots_of(&key, record).into_iter().filter(|earlier| *earlier != slot);
+                self.set_option(record, slot.clone(), value, spec.sensitive)?;
+                outdated.into_iter().try_for_each(|earlier| self.set_option(record, earlier, None, true))?;
             }
             Ok(record.clone())
         })?;
@@ -88,6 +97,16 @@ impl Session {
                 latest.current.registered = Some(registered);
             }
             Ok(None)
+        })
+    }
+
+    /// Has running sessions leave the code that they began with for the plugin's current version. What
+    /// they leave is forgotten, and cannot be rolled back to.
+    pub fn move_sessions_on(&self, name: &str) -> Result<()> {
+        let record = self.view()?.find(name)?.record.clone();
+        self.runtime.0.store.update_record(&record, |record| {
+            record.earlier.clear();
+            Ok(())
         })
     }
 

@@ -1,5 +1,6 @@
 //! Installing, reviewing and managing plugins, and loading one to run.
 
+mod bound;
 mod changes;
 pub(crate) mod discovery;
 mod entrypoint;
@@ -87,6 +88,7 @@ impl Plugin {
             package: package.root.clone(),
             data: Some(data),
             ceiling: runtime.0.policy.ceiling.clone(),
+            credentials: runtime.credentials(&package, record)?,
         };
         let main = package.main.is_some() && version.approves(MAIN);
         let main = main.then(|| {
@@ -161,10 +163,13 @@ impl Runtime {
     fn options(&self, package: &Package, record: &Record) -> Result<Options> {
         let mut options = options_in_force(package, record);
         // An update that stops calling an option sensitive must not put the secret in the environment.
-        let is_sensitive = |key: &str| package.options.get(key).is_some_and(|spec| spec.sensitive);
+        let is_sensitive =
+            |key: &str| package.options.get(key).is_some_and(|spec| spec.sensitive && spec.send_to.is_none());
         for (key, vault) in record.secrets.iter().filter(|(key, _)| is_sensitive(key)) {
             options.0.extend(self.0.store.secret(record, key, *vault).read()?.map(|value| (key.clone(), value)));
         }
+        // Of a secret that is bound to a host, a plugin learns only that it is set.
+        options.0.extend(bound::stored(package, record).iter().map(|secret| (secret.key.into(), true.into())));
         Ok(options)
     }
 }

@@ -4,6 +4,7 @@
 //! The two are checked apart, because a computed intersection could name a protected path that
 //! the user never named.
 
+mod credential;
 mod env;
 mod hosts;
 mod paths;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use plugward_formats::permission::{Kind, Power, Right};
 
+pub use credential::Credential;
 pub use env::is_protected_variable;
 pub use paths::{Access, Location};
 pub use protected::is_protected_path;
@@ -39,6 +41,8 @@ pub struct Rights {
     pub approved: Vec<Right>,
     /// The administrator's limit on `approved`.
     pub ceiling: Arc<Ceiling>,
+    /// What is added to its requests, which it cannot read.
+    pub credentials: Vec<Credential>,
 }
 
 /// Where things are in one session. No path here goes through a link.

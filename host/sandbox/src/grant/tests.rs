@@ -18,6 +18,7 @@ fn capped(approved: &[(Kind, &str)], ceiling: Ceiling) -> Grant {
         data: Some("/home/u/store/data/a".into()),
         approved: rights(approved),
         ceiling: Arc::new(ceiling),
+        ..Rights::default()
     };
     let places = Places {
         workspace: Some("/home/u/work".into()),

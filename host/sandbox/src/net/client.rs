@@ -110,7 +110,10 @@ pub async fn read_body(response: Response) -> Result<Bytes, NetError> {
 
 /// One client per origin, because a resolver is not told the port, which the grant needs.
 pub(super) fn build(resolver: Resolver, proxy: Option<Intercept>, is_tls: bool) -> Result<reqwest::Client, NetError> {
+    let credentials = resolver.confinement.grant.rights.credentials.iter();
+    let credentials = credentials.filter_map(|credential| credential.header_for(is_tls, &resolver.host, resolver.port));
     let mut builder = reqwest::Client::builder()
+        .default_headers(credentials.collect())
         .user_agent(concat!("plugward/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .pool_max_idle_per_host(1)

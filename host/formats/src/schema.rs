@@ -1,0 +1,13 @@
+//! JSON Schemas of the files that people write, generated from the types that read them.
+
+use schemars::{Schema, schema_for};
+
+/// The schema of a plugin's manifest.
+pub fn manifest() -> Schema {
+    crate::package::manifest_schema()
+}
+
+/// The schema of a user's or a project's settings.
+pub fn settings() -> Schema {
+    schema_for!(crate::settings::Settings)
+}
