@@ -45,11 +45,16 @@ pub fn install_distinct(home: &Home, count: usize) -> Result<()> {
 
 /// The median times, on a harmless command, of `plugward-hook` and of `scripts` Python guards at once.
 pub fn race(home: &Home, scripts: usize, rounds: usize) -> Result<[Duration; 2]> {
-    let mut hook = home.command(binary("plugward-hook")?);
     let mut python = home.command("/usr/bin/python3");
     python.arg(folder().join("guard.py"));
+    race_with(home, python, scripts, rounds)
+}
+
+/// As [`race`], beside any script.
+pub fn race_with(home: &Home, mut script: Command, scripts: usize, rounds: usize) -> Result<[Duration; 2]> {
+    let mut hook = home.command(binary("plugward-hook")?);
     let (harmless, dangerous) = (home.event(SESSION, "Bash", HARMLESS), home.event(SESSION, "Bash", DANGEROUS));
-    for command in [&mut hook, &mut python] {
+    for command in [&mut hook, &mut script] {
         ensure!(finish(start(command, &dangerous)?)?.contains("deny"), "{command:?} let `{DANGEROUS}` through");
     }
     let pass = |command: &mut Command, copies| {
@@ -58,5 +63,5 @@ pub fn race(home: &Home, scripts: usize, rounds: usize) -> Result<[Duration; 2]>
         ensure!(printed.is_empty(), "{command:?} did not pass: {printed}");
         Ok(())
     };
-    medians(rounds, 10, [&mut || pass(&mut hook, 1), &mut || pass(&mut python, scripts)])
+    medians(rounds, 10, [&mut || pass(&mut hook, 1), &mut || pass(&mut script, scripts)])
 }

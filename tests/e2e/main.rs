@@ -7,7 +7,9 @@ mod kit;
 mod model;
 
 mod activation;
+mod authoring;
 mod background_hooks;
+mod bound_secrets;
 mod command_hooks;
 mod connect;
 mod conversation;

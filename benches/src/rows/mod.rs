@@ -4,6 +4,7 @@ mod agent_hooks;
 mod confined_command;
 mod daemon_memory;
 mod embedded;
+mod languages;
 mod mcp_call;
 mod one_guard;
 mod skill_list;
@@ -25,5 +26,6 @@ pub const ALL: &[(&str, Measure)] = &[
     ("F", confined_command::measure),
     ("G", skill_list::measure),
     ("H", daemon_memory::measure),
+    ("L", languages::measure),
     ("S", agent_hooks::measure),
 ];

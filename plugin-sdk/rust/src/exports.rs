@@ -10,7 +10,6 @@ use crate::{Answer, Event, Level, Plugin, Result, log};
 macro_rules! export {
     ($register:expr) => {
         const _: () = {
-            #[allow(dead_code, reason = "a native build, as for unit tests, exports nothing")]
             struct Component;
 
             impl $crate::Register for Component {
@@ -19,8 +18,41 @@ macro_rules! export {
 
             #[cfg(target_family = "wasm")]
     $crate::bindings::export_handlers!(Component with_types_in $crate::bindings);
+            // A native build, as for unit tests, exports nothing, and would find all of the plugin unused.
             #[cfg(not(target_family = "wasm"))]
             let _ = <Component as $crate::Register>::REGISTER;
+        };
+    };
+}
+
+/// Has `plugward plugin build` run some start-up work, so that every call begins with it done.
+///
+/// The argument is a `fn()` that fills statics. It cannot reach the host, files or the clock.
+///
+/// ```
+/// use std::sync::LazyLock;
+///
+/// static SQUARES: LazyLock<Vec<u64>> = LazyLock::new(|| (0..10_000).map(|n| n * n).collect());
+///
+/// plugward_sdk::warm_up!(|| _ = LazyLock::force(&SQUARES));
+/// ```
+#[macro_export]
+macro_rules! warm_up {
+    ($work:expr) => {
+        const _: () = {
+            struct WarmUp;
+
+            impl $crate::snapshot_bindings::Guest for WarmUp {
+                fn wizer_initialize() {
+                    let work: fn() = $work;
+                    work();
+                }
+            }
+
+            #[cfg(target_family = "wasm")]
+    $crate::snapshot_bindings::export_warm_up!(WarmUp with_types_in $crate::snapshot_bindings);
+            #[cfg(not(target_family = "wasm"))]
+            let _ = <WarmUp as $crate::snapshot_bindings::Guest>::wizer_initialize;
         };
     };
 }

@@ -67,3 +67,12 @@ pub mod bindings {
         export_macro_name: "export_handlers",
     });
 }
+
+#[doc(hidden)]
+pub mod snapshot_bindings {
+    wit_bindgen::generate!({
+        inline: "package plugward:snapshot; world snapshot { export wizer-initialize: func(); }",
+        pub_export_macro: true,
+        export_macro_name: "export_warm_up",
+    });
+}

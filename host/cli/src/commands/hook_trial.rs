@@ -27,16 +27,17 @@ pub async fn explain(context: &Context, client: Client, only: Option<&str>) -> R
 }
 
 #[derive(Serialize)]
-struct Trial {
+pub struct Trial {
     name: String,
-    passed: bool,
+    pub passed: bool,
     /// Why it did not pass.
     problems: Vec<String>,
     #[serde(flatten)]
     explanation: Explanation,
 }
 
-pub async fn test(context: &Context, path: &Path, only: Option<&str>) -> Result<ExitCode> {
+/// Runs each fixture in the file at `path`.
+pub async fn try_fixtures(context: &Context, path: &Path, only: Option<&str>) -> Result<Vec<Trial>> {
     let mut trials = Vec::new();
     for fixture in Fixture::read(path)? {
         let event =
@@ -50,6 +51,11 @@ pub async fn test(context: &Context, path: &Path, only: Option<&str>) -> Result<
         }
         trials.push(Trial { name: fixture.name, passed: problems.is_empty(), problems, explanation });
     }
+    Ok(trials)
+}
+
+pub async fn test(context: &Context, path: &Path, only: Option<&str>) -> Result<ExitCode> {
+    let trials = try_fixtures(context, path, only).await?;
     let describe = |page: &mut Page| trials.iter().for_each(|trial| describe_trial(page, trial));
     match &trials[..] {
         [trial] => context.output.show(trial, describe)?,
@@ -58,7 +64,7 @@ pub async fn test(context: &Context, path: &Path, only: Option<&str>) -> Result<
     Ok(if trials.iter().all(|trial| trial.passed) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn describe_trial(page: &mut Page, Trial { name, passed, problems, explanation }: &Trial) {
+pub fn describe_trial(page: &mut Page, Trial { name, passed, problems, explanation }: &Trial) {
     let verdict = &explanation.dispatch.verdict;
     page.heading(&format!("{} {name}: {}", if *passed { "ok" } else { "FAILED" }, verdict.decision));
     problems.iter().for_each(|problem| page.line(format!("  {problem}")));

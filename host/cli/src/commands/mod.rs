@@ -13,6 +13,7 @@ mod lock;
 mod marketplace;
 mod mcp;
 mod plugin;
+mod schema;
 mod skill;
 mod trust;
 
@@ -67,6 +68,8 @@ pub enum Command {
     Trust(trust::Args),
     /// Show changes of rights, verdicts and refusals
     Audit(audit::Args),
+    /// Print the JSON Schema of a kind of file
+    Schema { file: schema::File },
     /// Check that this machine can run and confine plugins
     Doctor,
     /// Manage the process that answers plugward-hook
@@ -143,6 +146,7 @@ async fn execute(command: Command, context: &Context, worker: Option<Worker>) ->
         Command::Serve(args) => conversation::serve(args, context).await?,
         Command::Trust(args) => trust::run(&args, context)?,
         Command::Audit(args) => audit::run(&args, context)?,
+        Command::Schema { file } => schema::run(file)?,
         Command::Doctor => return doctor::run(context).await,
         Command::Daemon(command) => daemon::run(command, context).await?,
     }

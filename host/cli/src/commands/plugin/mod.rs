@@ -1,9 +1,12 @@
 //! `plugward plugin`
 
+mod author;
+mod dev;
 mod install;
 mod permissions;
 mod publish;
 pub mod review;
+mod testing;
 mod validate;
 
 use anyhow::{Context as _, Result};
@@ -94,6 +97,8 @@ pub enum Command {
         #[arg(long)]
         purge: bool,
     },
+    #[command(flatten)]
+    Author(author::Command),
 }
 
 pub async fn run(command: Command, context: &Context) -> Result<()> {
@@ -107,6 +112,7 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
         Command::Sign(args) => publish::sign(args, context),
         Command::Push(args) => publish::push(args, context).await,
         Command::Validate(args) => validate::run(&args, context),
+        Command::Author(command) => author::run(command, context).await,
         Command::List => list(context, &session),
         Command::Inspect { name } => {
             let plugin = session.inspect(&name)?;
@@ -217,5 +223,7 @@ fn option_row(option: &OptionStatus) -> [String; 3] {
         (false, false) => "(not set)",
     };
     let about = option.spec.description.as_ref().or(option.spec.title.as_ref());
-    [option.key.clone(), shown.unwrap_or_else(|| placeholder.into()), about.cloned().unwrap_or_default()]
+    let binding = option.sent_to.as_ref().map(|host| format!("Sent only to {host}; the plugin never sees it."));
+    let about: Vec<&str> = binding.iter().chain(about).map(String::as_str).collect();
+    [option.key.clone(), shown.unwrap_or_else(|| placeholder.into()), about.join(" ")]
 }

@@ -1,0 +1,40 @@
+//! Notices changes to a project's own files.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use walkdir::{DirEntry, WalkDir};
+
+/// Projects are small, and polling works on every file system and with every editor's way of saving.
+const INTERVAL: Duration = Duration::from_millis(250);
+
+/// A project's files as they were at one moment.
+#[derive(PartialEq)]
+pub struct Sources {
+    folder: PathBuf,
+    files: Vec<(PathBuf, Option<SystemTime>)>,
+}
+
+impl Sources {
+    /// Looks at `folder`, leaving out what a build makes.
+    pub fn of(folder: &Path) -> Self {
+        let is_source = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_made = name.ends_with(".wasm") || matches!(&*name, ".git" | "Cargo.lock" | "node_modules");
+            !is_made && !entry.path().join("CACHEDIR.TAG").exists()
+        };
+        let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_source).flatten();
+        let files = entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| {
+            let modified = entry.metadata().ok().and_then(|metadata| metadata.modified().ok());
+            (entry.into_path(), modified)
+        });
+        Self { folder: folder.into(), files: files.collect() }
+    }
+
+    /// Waits until they differ from this.
+    pub async fn changed(self) {
+        while Self::of(&self.folder) == self {
+            tokio::time::sleep(INTERVAL).await;
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! `plugward schema`
+
+use anyhow::Result;
+use plugward_formats::schema;
+
+use crate::output::Output;
+
+/// A kind of file that people write.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum File {
+    /// A plugin's plugin.json
+    Manifest,
+    /// Your config.json
+    Settings,
+}
+
+pub fn run(file: File) -> Result<()> {
+    let schema = match file {
+        File::Manifest => schema::manifest(),
+        File::Settings => schema::settings(),
+    };
+    Output { json: true }.show(&schema, |_| {})
+}
