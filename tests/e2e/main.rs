@@ -43,6 +43,7 @@ mod signatures;
 mod skill_parts;
 mod skills;
 mod standalone_hooks;
+mod store_format;
 mod updates;
 mod wasm_http;
 mod wasm_imports;
