@@ -15,6 +15,14 @@ fn with_servers(servers: Value) -> User {
     user
 }
 
+/// What each request carries under the protocol that has no handshake.
+fn modern() -> Value {
+    json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}},
+    })
+}
+
 /// How many processes have `word` in their command line.
 fn running(word: &str) -> usize {
     let lines = fs::read_dir("/proc").unwrap().filter_map(|entry| fs::read(entry.ok()?.path().join("cmdline")).ok());
@@ -73,10 +81,7 @@ fn a_question_passes_between_any_two_versions_of_the_protocol() {
         assert_eq!(client.reply()["result"]["content"][0]["text"], ANSWERED);
 
         let mut client = user.serve_without_handshake(&[]);
-        let meta = json!({
-            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-            "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}},
-        });
+        let meta = modern();
         assert_contains(&client.request("server/discover", json!({"_meta": meta}))["result"], "2026-07-28");
         let asked = client.request("tools/call", json!({"name": tool, "_meta": meta}))["result"].take();
         let key = asked["inputRequests"].as_object().unwrap().keys().next().unwrap();
@@ -114,6 +119,18 @@ fn a_server_that_fails_to_start_costs_only_its_own_tools() {
         "a required server is missing: the MCP server `hang` did not answer",
     );
     assert_eq!(user.run(&["mcp", "list"]).code, Some(1));
+}
+
+#[test]
+fn a_listing_goes_out_without_a_slow_server_and_a_listening_client_hears_of_its_tools() {
+    let user = with_servers(json!({"slow": mock(&["--start", "late"])}));
+    let mut client = user.serve_without_handshake(&["--only", "servers"]);
+    client.begin("subscriptions/listen", json!({"_meta": modern(), "notifications": {"toolsListChanged": true}}));
+    assert_eq!(client.request("tools/list", json!({"_meta": modern()}))["result"]["tools"], json!([]));
+    client.notes.clear();
+    user.write("go", "");
+    client.await_note("notifications/tools/list_changed");
+    assert_contains(client.request("tools/list", json!({"_meta": modern()})), "slow__echo");
 }
 
 #[test]

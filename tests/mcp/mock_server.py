@@ -1,6 +1,6 @@
 """An MCP server on standard streams, which misbehaves on request.
 
-Usage: mock_server.py [--start hang|die|junk] [--modern] [--stubborn] [--tool NAME]... [WORD]...
+Usage: mock_server.py [--start hang|late|die|junk] [--modern] [--stubborn] [--tool NAME]... [WORD]...
 """
 
 import argparse
@@ -123,7 +123,7 @@ def serve(mock):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--start", choices=["hang", "die", "junk"])
+    parser.add_argument("--start", choices=["hang", "late", "die", "junk"])
     parser.add_argument("--modern", action="store_true")
     parser.add_argument("--stubborn", action="store_true")
     parser.add_argument("--tool", action="append", default=[])
@@ -134,6 +134,9 @@ def main():
     match args.start:
         case "hang":
             time.sleep(600)
+        case "late":
+            while not Path("go").exists():
+                time.sleep(0.05)
         case "die":
             sys.exit("no database")
         case "junk":

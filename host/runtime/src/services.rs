@@ -1,9 +1,10 @@
 //! The runtime's side of the PluginApi's imports, for one plugin in one session.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use plugward_sandbox::wasm::api::{self, Config, Facet};
-use plugward_sandbox::wasm::{ApiError, Condition, Entry, Services, Skill, Subagent};
+use plugward_sandbox::wasm::{ApiError, Call, Condition, Entry, Services, Skill, Subagent};
 
 use crate::Session;
 use crate::catalog::SkillEntry;
@@ -11,9 +12,25 @@ use crate::conversation::derive_facet;
 use crate::plugins::Plugin;
 use crate::store::Store;
 
+/// How long a tool or a code-backed skill may take. It may be waiting for subagents.
+const TASK_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
 pub(crate) struct PluginServices {
     pub session: Session,
     pub plugin: Arc<Plugin>,
+}
+
+impl Session {
+    /// What one call of a tool or a skill of `plugin`'s component runs under.
+    pub(crate) fn task_call(&self, plugin: &Arc<Plugin>) -> Call {
+        Call {
+            confinement: self.confinement(plugin),
+            options: plugin.options.clone(),
+            services: Arc::new(PluginServices { session: self.clone(), plugin: plugin.clone() }),
+            timeout: TASK_TIMEOUT,
+            deadline: Instant::now() + TASK_TIMEOUT,
+        }
+    }
 }
 
 impl PluginServices {

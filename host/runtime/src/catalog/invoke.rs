@@ -10,7 +10,6 @@ use plugward_formats::template::{self, Arguments, Template, Variables};
 use plugward_formats::tool::{ToolAccess, ToolList};
 use plugward_sandbox::Confinement;
 use plugward_sandbox::process::{Command, Output};
-use plugward_sandbox::wasm::Call;
 use serde::Serialize;
 
 use super::owner::Owner;
@@ -19,13 +18,9 @@ use crate::Session;
 use crate::audit;
 use crate::plugins::Plugin;
 use crate::policy::{Action, Tier};
-use crate::services::PluginServices;
 
 /// How long all of one skill's shell commands may take together.
 const SHELL_TIMEOUT: Duration = Duration::from_secs(120);
-
-/// How long a code-backed skill may take. It may be waiting for subagents.
-const CODE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// The most characters of one command's output that reach the model.
 const MAX_OUTPUT: usize = 100_000;
@@ -239,14 +234,8 @@ impl Session {
             main.entrypoint.activate(&self.runtime).await.map_err(|it| anyhow!("{} {it}", plugin.name()))?;
         let index = activated.registration.skills.iter().position(|skill| skill.name == entry.skill.name);
         let index = index.with_context(|| format!("{} did not register {} this time", plugin.name(), entry.name))?;
-        let confinement = self.confinement(plugin);
-        let call = Call {
-            confinement: confinement.clone(),
-            options: plugin.options.clone(),
-            services: Arc::new(PluginServices { session: self.clone(), plugin: plugin.clone() }),
-            timeout: CODE_TIMEOUT,
-            deadline: Instant::now() + CODE_TIMEOUT,
-        };
+        let call = self.task_call(plugin);
+        let confinement = call.confinement.clone();
         let shared = &activated.registration.shared;
         let finished = activated.component.run_skill(call, index as u32, shared, &arguments.whole).await;
         warnings.extend(self.audit_refusals(plugin, &confinement));

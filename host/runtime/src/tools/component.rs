@@ -1,20 +1,12 @@
 //! The tools that plugins' components register.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
 use anyhow::{Context, Result, anyhow};
 use futures::future::join_all;
-use plugward_sandbox::wasm::Call;
 use rmcp::model::{self, CallToolResult, JsonObject};
 use serde_json::json;
 
 use super::{Listing, Route, Tool, success};
 use crate::Session;
-use crate::services::PluginServices;
-
-/// How long a tool may take, waiting for a slot included. It may well be waiting for subagents.
-const TIMEOUT: Duration = Duration::from_secs(600);
 
 impl Session {
     pub(super) async fn add_component_tools(&self, listing: &mut Listing) -> Result<()> {
@@ -45,14 +37,8 @@ impl Session {
         let registration = &activated.registration;
         let index = registration.tools.iter().position(|known| known.name == tool).with_context(gone)?;
 
-        let confinement = self.confinement(plugin);
-        let call = Call {
-            confinement: confinement.clone(),
-            options: plugin.options.clone(),
-            services: Arc::new(PluginServices { session: self.clone(), plugin: plugin.clone() }),
-            timeout: TIMEOUT,
-            deadline: Instant::now() + TIMEOUT,
-        };
+        let call = self.task_call(plugin);
+        let confinement = call.confinement.clone();
         let input = serde_json::to_string(arguments)?;
         let finished = activated.component.call_tool(call, index as u32, &registration.shared, &input).await;
         let refusals = self.explain_refusals(plugin, &confinement);
