@@ -9,6 +9,7 @@ pub mod files;
 pub mod grant;
 pub mod net;
 pub mod process;
+pub mod script;
 pub mod wasm;
 
 pub use confinement::{Confinement, Environment};

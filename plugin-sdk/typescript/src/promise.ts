@@ -6,6 +6,13 @@ type Reaction = ((value: never) => unknown) | null | undefined;
 
 const jobs: (() => void)[] = [];
 
+/** The rejected promises that nothing has reacted to yet, each with its reason. */
+export const unhandled = new Map<QueuedPromise, unknown>();
+
+export function runJobs(): void {
+  while (jobs.length > 0) for (const job of jobs.splice(0)) job();
+}
+
 export function queueMicrotask(job: () => void): void {
   jobs.push(job);
 }
@@ -34,6 +41,7 @@ export class QueuedPromise {
 
   // biome-ignore lint/suspicious/noThenProperty: this is a promise
   then(onFulfilled?: Reaction, onRejected?: Reaction): QueuedPromise {
+    unhandled.delete(this);
     return new QueuedPromise((resolve, reject) => {
       const react = () => {
         const { isFulfilled, value } = this.#outcome ?? {};
@@ -51,9 +59,11 @@ export class QueuedPromise {
 
   #resolve(value: unknown): void {
     if (isThenable(value)) {
-      value.then(
-        (inner) => this.#resolve(inner),
-        (reason) => this.#settle(false, reason),
+      jobs.push(() =>
+        value.then(
+          (inner) => this.#resolve(inner),
+          (reason) => this.#settle(false, reason),
+        ),
       );
     } else {
       this.#settle(true, value);
@@ -61,6 +71,7 @@ export class QueuedPromise {
   }
 
   #settle(isFulfilled: boolean, value: unknown): void {
+    if (!isFulfilled && !this.#outcome && this.#waiting.length === 0) unhandled.set(this, value);
     this.#outcome ??= { isFulfilled, value };
     jobs.push(...this.#waiting.splice(0));
   }
@@ -90,6 +101,6 @@ export function settle<T>(result: T | PromiseLike<T>): T {
       };
     },
   );
-  while (jobs.length > 0) for (const job of jobs.splice(0)) job();
+  runJobs();
   return take();
 }

@@ -33,6 +33,10 @@ impl Entry {
         }))
     }
 
+    pub fn exists(&self) -> bool {
+        self.0.exists()
+    }
+
     /// Maps the entry into memory, unless it is missing, damaged or from another build.
     pub fn read(&self, engine: &wasmtime::Engine) -> Option<Component> {
         if !self.is_intact().ok()? {

@@ -57,9 +57,9 @@ impl Engine {
     ///
     /// It blocks, for seconds if a large component is not in the cache.
     pub fn load(&self, wasm: &Path, key: &str) -> Result<Component, LoadError> {
-        let Shared { wasmtime, cache, bounds, budgets, ticker, linker } = &*self.0;
+        let Shared { wasmtime, ticker, linker, .. } = &*self.0;
         let linker = linker.get_or_init(|| host::linker(wasmtime).expect("each import is defined once"));
-        let entry = Entry::new(cache, key, *bounds);
+        let entry = self.entry(key);
         let component = match entry.read(wasmtime) {
             Some(cached) => cached,
             None => {
@@ -69,7 +69,28 @@ impl Engine {
                 entry.write(&compiled).ok().and_then(|()| entry.read(wasmtime)).unwrap_or(compiled)
             }
         };
-        Ok(Component::new(load::link(linker, &component)?, Share::of(budgets.clone()), ticker.clone()))
+        Ok(Component::new(load::link(linker, &component)?, self.share(), ticker.clone()))
+    }
+
+    /// Compiles a component that is no plugin, and keeps it as the [entry](Self::entry) of `key`.
+    pub(crate) fn compile_into_cache(&self, wasm: &Path, key: &str) -> anyhow::Result<()> {
+        Ok(self.entry(key).write(&load::compile(&self.0.wasmtime, wasm)?)?)
+    }
+
+    pub(crate) fn entry(&self, key: &str) -> Entry {
+        Entry::new(&self.0.cache, key, self.0.bounds)
+    }
+
+    pub(crate) fn wasmtime(&self) -> &wasmtime::Engine {
+        &self.0.wasmtime
+    }
+
+    pub(crate) fn share(&self) -> Share {
+        Share::of(self.0.budgets.clone())
+    }
+
+    pub(crate) fn ticker(&self) -> &Ticker {
+        &self.0.ticker
     }
 
     /// Removes the compiled code of `key` from `cache`.

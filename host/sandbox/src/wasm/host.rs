@@ -1,6 +1,7 @@
 //! The host's side of one call. Whatever a plain guard does not use is made on first use.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use plugward_formats::hook::Event;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
@@ -30,6 +31,8 @@ pub struct Host {
     pub quota: Option<Arc<Quota>>,
     /// How many subagents the call has forked.
     pub forked: usize,
+    /// For a script, whether its event can still be run again. Changing a file ends that.
+    pub repeatable: Option<Arc<AtomicBool>>,
     limiter: Limiter,
 }
 
@@ -48,8 +51,13 @@ impl Host {
             http: None,
             quota: None,
             forked: 0,
+            repeatable: None,
             limiter: Limiter::default(),
         }
+    }
+
+    pub fn is_repeatable(&self) -> bool {
+        self.repeatable.as_ref().is_some_and(|it| it.load(Ordering::Relaxed))
     }
 
     /// A store with every limit set.

@@ -4,15 +4,15 @@
 //! the instance with its `Host` for one [`Call`]. So a trap or a timeout poisons nothing, and no
 //! session sees another's memory.
 
-mod admission;
+pub(crate) mod admission;
 pub mod api;
 mod cache;
 mod component;
-mod crash;
+pub(crate) mod crash;
 mod engine;
-mod fs;
+pub(crate) mod fs;
 mod hook;
-mod host;
+pub(crate) mod host;
 mod http;
 mod imports;
 mod limits;

@@ -43,6 +43,17 @@ impl OpenFile {
         Ok((buffer, read == 0 && length > 0))
     }
 
+    /// `length` bytes, or fewer only if the file ends first.
+    pub fn read_whole(&self, length: usize, offset: u64) -> FsResult<Vec<u8>> {
+        let mut contents = Vec::new();
+        while let (chunk, false) = self.read(length - contents.len(), offset + contents.len() as u64)?
+            && !chunk.is_empty()
+        {
+            contents.extend(chunk);
+        }
+        Ok(contents)
+    }
+
     /// Writes all of `bytes` at `offset`, or with none at the end.
     pub fn write(&self, bytes: &[u8], offset: Option<u64>) -> FsResult<()> {
         let length = bytes.len() as u64;

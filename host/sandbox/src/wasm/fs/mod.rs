@@ -13,8 +13,10 @@ mod whole;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use cap_std::fs::ReadDir;
+use plugward_formats::permission::Kind;
 use wasmtime::component::{Resource, ResourceTable};
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
 use wasmtime_wasi::p2::bindings::filesystem::types::{self, DirectoryEntry, DirectoryEntryStream, ErrorCode};
@@ -29,7 +31,7 @@ use crate::grant::Access;
 const MAX_PATH_BYTES: usize = 4096;
 
 /// The guest's handle to a [`Node`]. The bindings name wasmtime's type, but only the index matters.
-type Handle = Resource<types::Descriptor>;
+pub type Handle = Resource<types::Descriptor>;
 
 /// What a descriptor stands for.
 enum Node {
@@ -43,7 +45,7 @@ struct Listing {
 }
 
 /// The same handle under another type. The table checks the type of what it finds there.
-fn retyped<T: 'static, U: 'static>(handle: &Resource<T>) -> Resource<U> {
+pub fn retyped<T: 'static, U: 'static>(handle: &Resource<T>) -> Resource<U> {
     Resource::new_own(handle.rep())
 }
 
@@ -71,11 +73,16 @@ fn code(error: impl Into<std::io::Error>) -> ErrorCode {
 }
 
 impl Host {
+    /// A new descriptor of `/`.
+    pub fn root(&mut self) -> wasmtime::Result<Handle> {
+        Ok(retyped(&self.table.push(Node::Folder("/".into()))?))
+    }
+
     fn node(&self, handle: &Handle) -> FsResult<&Node> {
         Ok(self.table.get(&retyped(handle))?)
     }
 
-    fn file(&self, handle: &Handle) -> FsResult<&Arc<OpenFile>> {
+    pub fn file(&self, handle: &Handle) -> FsResult<&Arc<OpenFile>> {
         match self.node(handle)? {
             Node::File(file) => Ok(file),
             Node::Folder(_) => Err(ErrorCode::IsDirectory.into()),
@@ -95,7 +102,11 @@ impl Host {
     }
 
     fn target(&self, folder: &Handle, path: &str, access: Access, last: LastLink) -> FsResult<Target> {
-        Ok(files::resolve(&self.call.confinement, &self.path(folder, path)?, access, last)?)
+        let target = files::resolve(&self.call.confinement, &self.path(folder, path)?, access, last)?;
+        if let (Some(repeatable), Kind::Write) = (&self.repeatable, access.kind()) {
+            repeatable.store(false, Ordering::Relaxed);
+        }
+        Ok(target)
     }
 
     fn quota(&mut self) -> &Arc<Quota> {
@@ -110,7 +121,7 @@ impl Host {
 
 impl preopens::Host for Host {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Handle, String)>> {
-        Ok(vec![(retyped(&self.table.push(Node::Folder("/".into()))?), "/".into())])
+        Ok(vec![(self.root()?, "/".into())])
     }
 }
 

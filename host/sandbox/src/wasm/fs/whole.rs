@@ -7,7 +7,7 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorFlags, DescriptorType, ErrorCode, HostDescriptor, HostDirectoryEntryStream, OpenFlags, PathFlags,
 };
 
-use super::{Handle, MAX_PATH_BYTES, Node, push, retyped};
+use super::{Handle, MAX_PATH_BYTES, Node, retyped};
 use crate::files::{self, LastLink, PathError};
 use crate::grant::Access;
 use crate::wasm::api::Error;
@@ -37,7 +37,7 @@ impl Host {
         {
             return Ok(Err(refusal.into()));
         }
-        let root: Handle = push(&mut self.table, Node::Folder("/".into()))?;
+        let root = self.root()?;
         let done = operation(self, retyped(&root)).await;
         HostDescriptor::drop(self, root)?;
         Ok(match done {
@@ -74,15 +74,9 @@ impl Host {
 impl Files for Host {
     async fn read(&mut self, path: String) -> Answer<Vec<u8>> {
         self.opened(&path, OpenFlags::empty(), async |host, handle| {
-            let (file, mut contents) = (host.file(&handle)?, Vec::new());
+            let file = host.file(&handle)?;
             let size = usize::try_from(file.file.metadata()?.len()).ok().filter(|size| *size <= MAX_FILE_BYTES);
-            let size = size.ok_or(ErrorCode::FileTooLarge)?;
-            while let (chunk, false) = file.read(size - contents.len(), contents.len() as u64)?
-                && !chunk.is_empty()
-            {
-                contents.extend(chunk);
-            }
-            Ok(contents)
+            file.read_whole(size.ok_or(ErrorCode::FileTooLarge)?, 0)
         })
         .await
     }

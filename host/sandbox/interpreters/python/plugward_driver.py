@@ -1,0 +1,104 @@
+"""Runs a script as `python3 SCRIPT` would.
+
+All that this module does on import is done once, and kept in the interpreter's snapshot.
+"""
+
+import builtins
+import gc
+import io
+import os
+import sys
+import types
+from typing import Any
+
+import plugward_caches as caches
+import plugward_files as files
+import plugward_limits as limits
+import wit_world
+from wit_world.imports import system
+
+
+class Stream(io.BytesIO):
+    """The bytes of a standard stream, which outlast its closing."""
+
+    def close(self) -> None:
+        pass
+
+    def fileno(self) -> int:
+        limits.unsupported("a file descriptor")
+
+
+STDIN, STDOUT, STDERR = Stream(), Stream(), Stream()
+MAIN = types.ModuleType("__main__")
+
+
+def open_text(stream: Stream, errors: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(stream, encoding="utf-8", errors=errors, newline="\n")
+
+
+def set_up(invocation: system.Invocation) -> None:
+    STDIN.write(invocation.input.encode())
+    STDIN.seek(0)
+    # What Python does with half a surrogate pair depends on the locale, so that counts as a doubt.
+    streams = open_text(STDIN, "strict"), open_text(STDOUT, limits.DOUBTFUL), open_text(STDERR, "backslashreplace")
+    for name, stream in zip(("stdin", "stdout", "stderr"), streams, strict=True):
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
+    sys.argv = invocation.arguments
+    sys.path[:] = [os.path.dirname(invocation.path), *filter(None, [os.environ.get("PYTHONPATH")])]
+    sys.modules["__main__"] = MAIN
+    os.environ["PWD"] = invocation.cwd
+    files.change_folder(invocation.cwd)
+    limits.is_utc = invocation.is_utc
+    caches.load(invocation.cache)
+
+
+def run_script(invocation: system.Invocation) -> int:
+    """Gives the exit code."""
+    name = os.path.join(invocation.cwd, invocation.arguments[0])
+    vars(MAIN).update(__file__=name, __builtins__=limits.SCRIPT_BUILTINS)
+    code = caches.compile_file(invocation.path, name)
+    try:
+        exec(code, vars(MAIN))
+    except SystemExit as request:
+        if request.code is None or isinstance(request.code, int):
+            return (request.code or 0) & 0xFF
+        print(request.code, file=sys.stderr)
+        return 1
+    except BaseException as error:
+        # Another version of Python might not have raised it.
+        system.doubt()
+        print(f"{type(error).__name__}: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def flush(stream: Any) -> None:
+    try:
+        stream.flush()
+    except (AttributeError, ValueError):
+        return  # The script has closed, detached or removed it.
+
+
+class WitWorld(wit_world.WitWorld):
+    def run(self, invocation: system.Invocation) -> None:
+        set_up(invocation)
+        code = run_script(invocation)
+        for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__, *files.opened_for_writing):
+            flush(stream)
+        caches.save()
+        system.exit(code, STDOUT.getvalue(), STDERR.getvalue())
+
+
+def leave(code: object = None) -> None:
+    raise SystemExit(code)
+
+
+vars(builtins).update(exit=leave, quit=leave)
+limits.load_library()
+files.install()
+caches.install()
+limits.install()
+# A collection would write to every page of the snapshot, and each would have to be copied.
+gc.collect()
+gc.freeze()
