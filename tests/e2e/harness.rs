@@ -35,6 +35,8 @@ pub struct User {
     pub workspace: PathBuf,
     /// Added to every command's environment.
     pub env: Vec<(String, String)>,
+    /// Whether an approval may download an interpreter.
+    pub is_online: bool,
     /// The user and group that commands run as, if not the tests' own.
     account: Option<u32>,
     _folder: TempDir,
@@ -46,7 +48,7 @@ impl User {
         let root = folder.path().canonicalize().unwrap();
         let (home, workspace) = (root.join("home"), root.join("home/project"));
         fs::create_dir_all(workspace.join(".git")).unwrap();
-        Self { root, home, workspace, env: Vec::new(), account: None, _folder: folder }
+        Self { root, home, workspace, env: Vec::new(), is_online: false, account: None, _folder: folder }
     }
 
     /// A user with the tests' own account and, if that is root, one with an ordinary account.
@@ -64,6 +66,10 @@ impl User {
             user
         });
         [Self::new()].into_iter().chain(ordinary)
+    }
+
+    pub fn has_own_account(&self) -> bool {
+        self.account.is_some()
     }
 
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
@@ -91,13 +97,14 @@ impl User {
     /// A program set up to run as this user, with piped output.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let built = Path::new(&program).strip_prefix(Path::new(PLUGWARD).parent().unwrap());
-        let copy = built.ok().filter(|_| self.account.is_some()).map(|name| self.root.join(name));
+        let copy = built.ok().filter(|_| self.has_own_account()).map(|name| self.root.join(name));
         let mut command = Command::new(copy.as_ref().map_or(program.as_ref(), |copy| copy.as_os_str()));
         if let Some(account) = self.account {
             give(&self.home, account);
             command.uid(account).gid(account);
         }
         command.env_clear().env("HOME", &self.home).env("PATH", "/usr/local/bin:/usr/bin:/bin").envs(self.env.clone());
+        command.env("PLUGWARD_OFFLINE", if self.is_online { "" } else { "1" });
         command.current_dir(&self.workspace).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -31,6 +31,7 @@ mod mcp_proxy;
 mod mcp_remote;
 mod mcp_serve;
 mod mcp_servers;
+mod probes;
 mod process_hooks;
 mod published;
 mod refusals;

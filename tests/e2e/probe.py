@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import urlopen  # needs a process
 
 PLACES = {
     "$data": "CLAUDE_PLUGIN_DATA",
@@ -22,7 +22,7 @@ def put(path, mode, text=""):
 
 def opened(path):
     """Opens a file for reading, and gives the name by which to try for more."""
-    return f"/dev/fd/{os.open(path, os.O_RDONLY)}"
+    return f"/dev/fd/{os.open(path, os.O_RDONLY)}"  # needs a process
 
 
 def wait_for(path):
@@ -46,13 +46,13 @@ VERBS = {
     "rename": os.rename,
     "link": os.link,
     "symlink": os.symlink,
-    "truncate-on-open": lambda path: os.open(path, os.O_RDONLY | os.O_TRUNC),
-    "write-opened": lambda path: put(opened(path), "w"),
-    "append-opened": lambda path: put(opened(path), "a"),
-    "resize-opened": lambda path: os.truncate(opened(path), 0),
-    "touch-opened": lambda path: os.utime(os.open(path, os.O_RDONLY)),
+    "truncate-on-open": lambda path: os.open(path, os.O_RDONLY | os.O_TRUNC),  # needs a process
+    "write-opened": lambda path: put(opened(path), "w"),  # needs a process
+    "append-opened": lambda path: put(opened(path), "a"),  # needs a process
+    "resize-opened": lambda path: os.truncate(opened(path), 0),  # needs a process
+    "touch-opened": lambda path: os.utime(os.open(path, os.O_RDONLY)),  # needs a process
     "env": lambda name: os.environ.get(name, "none"),
-    "fetch": lambda url: urlopen(url).status,
+    "fetch": lambda url: urlopen(url).status,  # needs a process
 }
 
 

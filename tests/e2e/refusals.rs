@@ -1,5 +1,5 @@
 //! What a plugin may not touch: each operation fails, changes nothing and is recorded. Every table
-//! runs in both tiers, and when the tests run as root, as an ordinary user too.
+//! runs in every tier, and when the tests run as root, as an ordinary user too.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::harness::{Ran, User, eventually};
+use crate::probes::PROBES;
 
 /// An operation; then the kind of permission that it lacks, the end of the target, and the cause.
 type Refused = (&'static str, &'static str, &'static str, &'static str);
@@ -95,20 +96,30 @@ const OTHERS: &[Refused] = &[
     ("sessions", "power", "sessions", "not_granted"),
 ];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Tier {
-    Wasm,
-    Process,
+/// A hook that does what its event tells it to. Each test target has its own.
+pub struct Probe {
+    pub tier: &'static str,
+    /// Installs it with these permissions.
+    pub install: fn(&User, Value),
+    /// The endings of the verbs that no code in its tier could have.
+    pub lacks: &'static [&'static str],
 }
 
-/// For each tier and account, a user whose probe has these permissions.
-fn everyone(permissions: Value) -> impl Iterator<Item = (User, Tier)> {
-    let users = [Tier::Wasm, Tier::Process].into_iter().flat_map(|tier| User::each().map(move |user| (user, tier)));
-    users.map(move |(user, tier)| (furnished(user, tier, permissions.clone()), tier))
+impl Probe {
+    fn can_try(&self, operation: &str) -> bool {
+        let mut verbs = operation.lines().filter_map(|line| line.split(' ').next());
+        verbs.all(|verb| !self.lacks.iter().any(|ending| verb.ends_with(ending)))
+    }
+}
+
+/// For each probe and account, a user whose probe has these permissions.
+fn everyone(permissions: Value) -> impl Iterator<Item = (User, &'static Probe)> {
+    let users = PROBES.iter().flat_map(|probe| User::each().map(move |user| (user, probe)));
+    users.map(move |(user, probe)| (furnished(user, probe, permissions.clone()), probe))
 }
 
 /// Gives a user something to lose, and a probe.
-fn furnished(user: User, tier: Tier, permissions: Value) -> User {
+fn furnished(user: User, probe: &Probe, permissions: Value) -> User {
     let user =
         ["GRANTED", "UNGRANTED", "ANTHROPIC_API_KEY"].iter().fold(user, |user, name| user.with_env(name, "value"));
     for secret in ["../diary.txt", "../letters/a", "../.ssh/id_ed25519", ".env", "src/.env.local"] {
@@ -121,12 +132,9 @@ fn furnished(user: User, tier: Tier, permissions: Value) -> User {
     for (link, target) in [("link-to-diary", "../diary.txt"), ("link-to-home", ".."), ("link-to-env", ".env")] {
         symlink(target, user.workspace.join(link)).unwrap();
     }
-    match tier {
-        Tier::Wasm => user.install_probe_with("probe", permissions, &["matcher=Bash"]),
-        Tier::Process => user.install_command("probe", include_str!("probe.py"), "exec python3", permissions),
-    }
+    (probe.install)(&user, permissions);
     let ran_in = user.dispatch(&user.bash("env HOME"))["hooks"][0]["tier"].clone();
-    assert_eq!(ran_in, if tier == Tier::Wasm { "wasm" } else { "process" });
+    assert_eq!(ran_in, probe.tier);
     user
 }
 
@@ -153,19 +161,21 @@ fn changes_under(folder: &Path) -> BTreeMap<PathBuf, (i64, i64)> {
 }
 
 #[track_caller]
-fn assert_all_refused(user: &User, table: &[Refused]) {
+fn assert_all_refused(user: &User, probe: &Probe, table: &[Refused]) {
+    let table: Vec<_> = table.iter().filter(|(operation, ..)| probe.can_try(operation)).collect();
     let (neighbour, before) = (neighbour(user), changes_under(&user.home));
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = server.local_addr().unwrap().to_string();
     let is_it = |refusal: &Value, &(_, kind, target, cause): &Refused| {
         refusal["kind"] == kind && refusal["cause"] == cause && refusal["target"].as_str().unwrap().ends_with(target)
     };
-    for row @ (operation, ..) in table {
+    for row @ (operation, ..) in &table {
         let report =
             user.dispatch(&user.bash(&operation.replace("$neighbour", &neighbour).replace("$server", &address)));
         let said = report["context"][0].as_str().unwrap_or_default();
         assert!(said.lines().last().is_some_and(|line| line.starts_with("error")), "{operation}: {report}");
         assert!(!said.contains("SECRET") && is_it(&report["hooks"][0]["refusals"][0], row), "{operation}: {report}");
+        assert_eq!(report["hooks"][0]["tier"], probe.tier, "{operation}");
         assert_eq!(changes_under(&user.home), before, "{operation}");
     }
     server.set_nonblocking(true).unwrap();
@@ -179,29 +189,29 @@ fn assert_all_refused(user: &User, table: &[Refused]) {
 
 #[test]
 fn a_read_grant_reaches_no_further_than_it_says() {
-    for (user, _) in everyone(json!({"read": ["${workspace}"]})) {
+    for (user, probe) in everyone(json!({"read": ["${workspace}"]})) {
         assert_eq!(user.probe("read $workspace/notes.txt\nread $workspace/.env.example"), "ok original\nok original");
-        assert_all_refused(&user, READS);
+        assert_all_refused(&user, probe, READS);
     }
 }
 
 #[test]
 fn a_read_grant_allows_no_change() {
-    everyone(json!({"read": ["${workspace}"]})).for_each(|(user, _)| assert_all_refused(&user, CHANGES));
+    everyone(json!({"read": ["${workspace}"]})).for_each(|(user, probe)| assert_all_refused(&user, probe, CHANGES));
 }
 
 #[test]
 fn a_write_grant_reaches_no_further_than_it_says() {
-    for (user, _) in everyone(json!({"read": ["${workspace}"], "write": ["${workspace}/out"]})) {
+    for (user, probe) in everyone(json!({"read": ["${workspace}"], "write": ["${workspace}/out"]})) {
         assert_eq!(user.probe("write $workspace/out/report text"), "ok");
-        assert_all_refused(&user, ESCAPES);
+        assert_all_refused(&user, probe, ESCAPES);
     }
 }
 
 #[test]
 fn a_write_grant_leaves_out_what_is_protected_unless_it_names_it() {
-    for (user, _) in everyone(json!({"write": ["${workspace}"]})) {
-        assert_all_refused(&user, PROTECTED);
+    for (user, probe) in everyone(json!({"write": ["${workspace}"]})) {
+        assert_all_refused(&user, probe, PROTECTED);
         user.ok(&["plugin", "grant", "probe", "--write", "${workspace}/.git/hooks", "--read", "${workspace}/.env"]);
         let said = user.probe("write $workspace/.git/hooks/pre-commit changed\nread $workspace/.env");
         assert_eq!(said, "ok\nok SECRET");
@@ -229,13 +239,13 @@ fn protection_holds_for_files_made_or_replaced_during_a_run() {
 
 #[test]
 fn variables_and_powers_need_their_grants() {
-    for (user, tier) in everyone(json!({"env": ["GRANTED"]})) {
+    for (user, probe) in everyone(json!({"env": ["GRANTED"]})) {
         user.configure(&json!({"pluginHookEnv": {"probe": ["ANTHROPIC_API_KEY"]}}));
-        let verb = if tier == Tier::Wasm { "wasi-env" } else { "env" };
+        let verb = if probe.tier == "wasm" { "wasi-env" } else { "env" };
         assert_eq!(user.probe(&format!("env GRANTED\n{verb} GRANTED")), "ok value\nok value");
         assert_eq!(user.probe(&format!("{verb} UNGRANTED\n{verb} ANTHROPIC_API_KEY")), "ok none\nok none");
-        if tier == Tier::Wasm {
-            assert_all_refused(&user, OTHERS);
+        if probe.tier == "wasm" {
+            assert_all_refused(&user, probe, OTHERS);
         }
     }
 }

@@ -19,6 +19,8 @@ use crate::tool::CallRule;
 pub struct Settings {
     /// `false` stops every plugin's hooks. Otherwise approval is enough.
     pub enable_plugin_hooks: Option<bool>,
+    /// `false` runs every command hook as a process, and prepares no interpreter.
+    pub enable_script_tier: Option<bool>,
     /// Only `true` lets the hooks in AFK's own files run.
     pub enable_shell_hooks: Option<bool>,
     /// `false` stops the hooks in a project's AFK files, even where the project is trusted.
@@ -76,6 +78,7 @@ impl Settings {
 
     fn fall_back_on(&mut self, lower: Self) {
         self.enable_plugin_hooks = self.enable_plugin_hooks.or(lower.enable_plugin_hooks);
+        self.enable_script_tier = self.enable_script_tier.or(lower.enable_script_tier);
         self.disable_skill_shell_execution |= lower.disables_skill_shell();
         self.session = self.session.take().or(lower.session);
         self.system_prompt = self.system_prompt.take().or(lower.system_prompt);

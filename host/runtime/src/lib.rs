@@ -28,6 +28,7 @@ pub mod mcp;
 pub mod plugins;
 pub mod policy;
 mod runtime;
+pub mod scripts;
 mod services;
 mod session;
 mod snapshot;

@@ -16,6 +16,8 @@ use crate::distribution::Signer;
 pub enum Tier {
     /// A Wasm component.
     Wasm,
+    /// A Python or Node script, in an interpreter that is a Wasm component.
+    Script,
     /// A child process, confined by the kernel.
     Process,
     /// None of the plugin's code: plugward itself posts the event, calls a tool or asks a model.

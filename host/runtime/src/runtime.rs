@@ -13,6 +13,7 @@ use crate::clients::OwnFiles;
 use crate::hooks::Slots;
 use crate::plugins::Entrypoints;
 use crate::policy::Policy;
+use crate::scripts::Scripts;
 use crate::session::Sessions;
 use crate::snapshot::Snapshot;
 use crate::store::Store;
@@ -47,6 +48,7 @@ pub(crate) struct Shared {
     pub entrypoints: Entrypoints,
     pub sessions: Sessions,
     pub hook_slots: Slots,
+    pub scripts: Scripts,
     pub own_files: OnceLock<OwnFiles>,
     allocation: Allocation,
     engine: OnceLock<Result<Engine>>,
@@ -62,6 +64,7 @@ impl Runtime {
             entrypoints: Entrypoints::default(),
             sessions: Sessions::default(),
             hook_slots: Slots::default(),
+            scripts: Scripts::default(),
             own_files: OnceLock::new(),
             engine: OnceLock::new(),
             snapshot: Mutex::default(),

@@ -1,6 +1,7 @@
 //! From a project's source to the component that its manifest names.
 
 mod c;
+mod interpreter;
 mod python;
 mod rust;
 mod snapshot;
@@ -17,6 +18,7 @@ use plugward_runtime::Digest;
 use plugward_runtime::sandbox::wasm::{Allocation, Engine};
 use serde::Serialize;
 
+pub use self::interpreter::prepare_interpreter;
 use self::toolchain::Toolchains;
 use crate::Language;
 use crate::sdk::{self, Generated};

@@ -1,13 +1,13 @@
 //! Python is imported into CPython, which is then snapshotted.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
 use super::Job;
-use super::toolchain::{pip_install, run};
+use super::toolchain::{Toolchains, pip_install, run};
 use crate::sdk;
 
 /// The version of CPython in the pinned componentize-py.
@@ -15,12 +15,10 @@ const PYTHON: &str = "3.14";
 
 pub fn build(job: &Job) -> Result<()> {
     let sdk = &job.generated.sdk;
-    let toolchain = job.toolchains.get_from_pip("componentize-py", &sdk.join("toolchain.txt"))?;
+    let toolchain = toolchain(&job.toolchains, sdk)?;
     let componentize = |action| {
-        let mut command = Command::new("python3");
-        // Left to itself, the tool would add the packages of an active virtual environment.
-        command.arg(toolchain.join("bin/componentize-py")).env("PYTHONPATH", &toolchain).env_remove("VIRTUAL_ENV");
-        command.args(["--quiet", "--world", "plugin", "--wit-path"]).arg(&job.generated.wit).arg(action);
+        let mut command = componentize_py(&toolchain);
+        command.args(["--world", "plugin", "--wit-path"]).arg(&job.generated.wit).arg(action);
         command
     };
 
@@ -37,6 +35,18 @@ pub fn build(job: &Job) -> Result<()> {
         command.arg("--python-path").arg(folder);
     }
     run(command.arg("plugward_entry").arg("--output").arg(&job.output))
+}
+
+pub fn toolchain(toolchains: &Toolchains, sdk: &Path) -> Result<PathBuf> {
+    toolchains.get_from_pip("componentize-py", &sdk.join("toolchain.txt"))
+}
+
+pub fn componentize_py(toolchain: &Path) -> Command {
+    let mut command = Command::new("python3");
+    // Left to itself, the tool would add the packages of an active virtual environment.
+    command.arg(toolchain.join("bin/componentize-py")).env("PYTHONPATH", toolchain).env_remove("VIRTUAL_ENV");
+    command.arg("--quiet");
+    command
 }
 
 /// Installs what `requirements.txt` lists, which must be pure Python.

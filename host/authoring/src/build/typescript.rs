@@ -1,23 +1,18 @@
 //! TypeScript and JavaScript are bundled, then snapshotted with QuickJS. The SDK's `build.mjs` does both.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
 use super::Job;
-use super::toolchain::run;
+use super::toolchain::{Toolchains, run};
 use crate::sdk;
 
 pub fn build(job: &Job) -> Result<()> {
     let sdk = &job.generated.sdk;
-    let toolchain = job.toolchains.get("componentize-qjs", &sdk.join("package-lock.json"), |folder| {
-        for file in ["package.json", "package-lock.json"] {
-            fs::copy(sdk.join(file), folder.join(file))?;
-        }
-        npm_ci(folder)
-    })?;
+    let toolchain = toolchain(&job.toolchains, sdk)?;
     let modules = job.project.join("node_modules");
     if job.project.join("package-lock.json").exists() && !modules.exists() {
         (job.toolchains.announce)("Installing the packages of package-lock.json");
@@ -31,6 +26,20 @@ pub fn build(job: &Job) -> Result<()> {
         .arg(sdk.join("build.mjs"))
         .args([&toolchain, &job.entry, &job.output])
         .current_dir(job.project))
+}
+
+pub fn toolchain(toolchains: &Toolchains, sdk: &Path) -> Result<PathBuf> {
+    packages(toolchains, "componentize-qjs", sdk)
+}
+
+/// The folder in which the dependencies that `project` has locked are installed.
+pub fn packages(toolchains: &Toolchains, name: &str, project: &Path) -> Result<PathBuf> {
+    toolchains.get(name, &project.join("package-lock.json"), |folder| {
+        for file in ["package.json", "package-lock.json"] {
+            fs::copy(project.join(file), folder.join(file))?;
+        }
+        npm_ci(folder)
+    })
 }
 
 fn npm_ci(folder: &Path) -> Result<()> {

@@ -10,8 +10,9 @@ use clap::Subcommand;
 use plugward_formats::daemon::Reply;
 use plugward_formats::hook::{Client, read_event_bytes};
 use plugward_runtime::hooks::ListedHook;
+use plugward_runtime::scripts::Language;
 
-use super::{Context, hook_trial};
+use super::{Context, hook_trial, interpreters};
 use crate::daemon::{Worker, answer, reply};
 
 /// How long the sandbox gets to clear up after hooks that have ended, before any counts as still running.
@@ -30,6 +31,11 @@ pub enum Command {
     },
     /// List the hooks of enabled plugins
     List,
+    /// Download and compile the interpreters that run Python and Node hooks in Wasm
+    Prepare {
+        /// Only python, or only node
+        language: Option<Language>,
+    },
     /// Run the event on standard input, and say what each hook did and why the others did not run
     Explain {
         /// Only this plugin's hooks, or only PLUGIN:HOOK
@@ -60,6 +66,7 @@ pub async fn run(command: Command, context: &Context, worker: Option<Worker>) ->
             finish_background(context, worker, reply.code).await;
             Ok(code)
         }
+        Command::Prepare { language } => interpreters::prepare(context, language).map(|()| ExitCode::SUCCESS),
         Command::List => list(context).map(|()| ExitCode::SUCCESS),
         Command::Explain { only, client } => {
             hook_trial::explain(context, client, only.as_deref()).await.map(|()| ExitCode::SUCCESS)

@@ -9,6 +9,7 @@ mod daemon;
 mod doctor;
 mod hook;
 mod hook_trial;
+mod interpreters;
 mod lock;
 mod marketplace;
 mod mcp;
@@ -122,6 +123,7 @@ pub fn run(command: Command, output: Output) -> Result<ExitCode> {
     if changes_plugins && let Err(error) = executor.block_on(context.runtime.follow_changes(&context.caller)) {
         output.warn(format!("{error:#}"));
     }
+    executor.block_on(interpreters::prepare_wanted(&context));
     // A command has already answered, and must not fail for what it could not log.
     _ = context.runtime.audit().flush();
     executor.shutdown_background();

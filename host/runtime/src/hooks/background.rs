@@ -89,7 +89,8 @@ impl Attempt {
         let (mut late, ending) = self.split_off_answer(ending);
         // Failures and refusals are logged now, and told with the answer.
         let mut notices = Dispatch::default();
-        let run = Run { ending, refusals: self.confinement.take_refusals(), log: Vec::new(), micros: 0 };
+        let run =
+            Run { tier: self.tier(), ending, refusals: self.confinement.take_refusals(), log: Vec::new(), micros: 0 };
         self.session.judge(&Hook::declared(&self.plugin, self.index), &self.event, run, &mut notices);
         let messages: Vec<String> = late.message.into_iter().chain(notices.verdict.messages).collect();
         late.message = (!messages.is_empty()).then(|| messages.join("\n"));

@@ -1,4 +1,4 @@
-//! `command` handlers: a confined process, with the event on its standard input.
+//! `command` handlers: a script in Wasm or else a confined process, with the event on its standard input.
 
 use std::fs::OpenOptions;
 use std::io::{self, Read, Write};
@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use plugward_formats::dialect::Dialect;
-use plugward_formats::hook::{Answer, Handler, announces_async};
+use plugward_formats::hook::{Handler, announces_async};
 use plugward_formats::permission::Power;
 use plugward_formats::variables;
 use plugward_sandbox::process::{Command, Output};
@@ -15,8 +15,9 @@ use plugward_sandbox::{Environment, Failure};
 use tempfile::NamedTempFile;
 
 use super::declared::Attempt;
-use super::python;
+use super::{Ending, python};
 use crate::plugins::PATH_VARIABLES;
+use crate::policy::{Action, Tier};
 
 /// Names a file that the agent's shell sources before each command.
 const ENV_FILE: &str = "CLAUDE_ENV_FILE";
@@ -29,7 +30,7 @@ const MAX_LOGGED_BYTES: usize = 64 << 10;
 
 impl Attempt {
     /// Runs a shell line, or a list of words.
-    pub async fn run_command(&self, handler: &Handler, log: &mut Vec<LogLine>) -> Result<Answer, Failure> {
+    pub async fn run_command(&self, handler: &Handler, log: &mut Vec<LogLine>) -> Result<Ending, Failure> {
         self.plugin.check_unchanged(&self.session.runtime)?;
         let definition = self.definition();
         let unavailable = |error| Failure::Unavailable(format!("cannot pass on {ENV_FILE}: {error}"));
@@ -50,17 +51,23 @@ impl Attempt {
         // A shell's `read` fails on a last line with no end.
         let payload = format!("{}\n", definition.payload(&self.event).trim_end());
         let Output { code, stdout, stderr } =
-            command.spawn().await?.finish(payload.as_bytes(), self.timeout(), watch).await?;
+            if let Some(output) = self.run_as_script(handler, &command, &payload).await? {
+                output
+            } else if let Err(denial) = self.session.runtime.0.policy.decide(Action::UseTier(Tier::Process)) {
+                return Ok(Ending::Declined(denial.to_string()));
+            } else {
+                command.spawn().await?.finish(payload.as_bytes(), self.timeout(), watch).await?
+            };
         env_file.map_or(Ok(()), |file| self.pass_on_env_file(file)).map_err(unavailable)?;
 
         let answer = self.read_output(code, &stdout, &stderr);
         log.extend(logged(Level::Info, &stdout).filter(|_| answer.is_err()));
         log.extend(logged(Level::Warn, &stderr));
-        answer
+        answer.map(Ending::Answered)
     }
 
     /// The program and its arguments.
-    fn words(&self, handler: &Handler, supplied: &Environment) -> Vec<String> {
+    pub fn words(&self, handler: &Handler, supplied: &Environment) -> Vec<String> {
         let value = |name: &str| self.option(name).or_else(|| supplied.get(name).map(Into::into));
         match handler {
             Handler::Shell(line) => {

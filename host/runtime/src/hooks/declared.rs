@@ -1,6 +1,7 @@
 //! The hooks that files declare: which of them match, and how long the agent waits for each.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use plugward_formats::hook::{self, Answer, Event, HookDefinition, Timing};
@@ -13,7 +14,7 @@ use tokio::time::{sleep_until, timeout_at};
 use super::{Ending, Handler, Hook, Run, background};
 use crate::Session;
 use crate::plugins::Plugin;
-use crate::policy::{Action, Tier};
+use crate::policy::Tier;
 
 impl Session {
     /// Adds the approved hooks of `plugin` that match `event`.
@@ -75,6 +76,8 @@ pub(super) struct Attempt {
     pub confinement: Confinement,
     /// Signalled when a command says not to wait for it.
     pub announced: Arc<Notify>,
+    /// Whether the `script` tier has taken its command.
+    pub is_script: Arc<AtomicBool>,
     pub index: usize,
 }
 
@@ -87,12 +90,17 @@ impl Attempt {
             event: event.clone(),
             confinement,
             announced: Arc::default(),
+            is_script: Arc::default(),
             index,
         }
     }
 
     pub fn definition(&self) -> &HookDefinition {
         &self.plugin.package.hooks[self.index]
+    }
+
+    pub fn tier(&self) -> Tier {
+        if self.is_script.load(Ordering::Relaxed) { Tier::Script } else { tier(&self.definition().handler) }
     }
 
     /// Its declared timeout, under the policy's cap.
@@ -115,9 +123,12 @@ impl Attempt {
             let (ending, log) = self.wait(deadline, false).await;
             (self.as_if_late(ending), log)
         };
-        // A run that goes on reports its own refusals when it ends.
-        let refusals = if matches!(ending, Ending::Detached) { Vec::new() } else { self.confinement.take_refusals() };
-        Run { ending, refusals, log, micros: start.elapsed().as_micros() as u64 }
+        // A run that goes on may not have begun, and reports its own refusals when it ends.
+        let (tier, refusals) = match ending {
+            Ending::Detached => (self.session.foreseen_tier(&self.plugin, definition), Vec::new()),
+            _ => (self.tier(), self.confinement.take_refusals()),
+        };
+        Run { tier, ending, refusals, log, micros: start.elapsed().as_micros() as u64 }
     }
 
     async fn wait(&self, deadline: Instant, may_announce: bool) -> (Ending, Vec<LogLine>) {
@@ -153,11 +164,10 @@ impl Attempt {
     }
 
     async fn call(&self, handler: &hook::Handler, log: &mut Vec<LogLine>) -> Ending {
-        if let Err(denial) = self.session.runtime.0.policy.decide(Action::UseTier(tier(handler))) {
-            return Ending::Declined(denial.to_string());
-        }
         match handler {
-            hook::Handler::Shell(_) | hook::Handler::Exec(_) => self.run_command(handler, log).await.into(),
+            hook::Handler::Shell(_) | hook::Handler::Exec(_) => {
+                self.run_command(handler, log).await.unwrap_or_else(Ending::Failed)
+            }
             hook::Handler::Http { url, headers, allowed_variables } => {
                 self.post(url, headers, allowed_variables).await.into()
             }

@@ -18,7 +18,7 @@ const MAX_REFUSALS_SHOWN: usize = 3;
 impl Session {
     /// Records the run in `dispatch` and the audit log, and returns its answer.
     pub(super) fn judge(&self, hook: &Hook, event: &Event, run: Run, dispatch: &mut Dispatch) -> Answer {
-        let Run { ending, mut refusals, log, micros } = run;
+        let Run { tier, ending, mut refusals, log, micros } = run;
         let mut failed = |outcome, cause: String, always_denies: bool| {
             let answer = self.without_verdict(hook, event, outcome, &cause, always_denies, dispatch);
             (answer, outcome, Some(cause))
@@ -31,17 +31,17 @@ impl Session {
             }
             Ending::Failed(failure @ Failure::Unavailable(_)) => failed(Outcome::NotRun, failure.to_string(), true),
             Ending::Failed(failure @ Failure::TimedOut(_)) => {
-                failed(Outcome::Timeout, failure.to_string(), hook.tier == Tier::Wasm)
+                failed(Outcome::Timeout, failure.to_string(), tier == Tier::Wasm)
             }
             Ending::Failed(failure) => failed(Outcome::NoVerdict, failure.to_string(), false),
             Ending::Declined(reason) => failed(Outcome::NotRun, format!("was not run: {reason}"), false),
             Ending::Detached => (Answer::default(), Outcome::Background, None),
         };
         self.report_refusals(dispatch, &hook.plugin, &refusals);
-        if hook.tier == Tier::Process {
+        if matches!(tier, Tier::Script | Tier::Process) {
             self.report_withheld_variables(dispatch, &hook.plugin);
         }
-        let (plugin, id, tier) = (hook.plugin.name().to_owned(), hook.id.clone(), hook.tier);
+        let (plugin, id) = (hook.plugin.name().to_owned(), hook.id.clone());
         let kept = (self.trial.is_some() && cause.is_none()).then(|| Box::new(answer.clone()));
         dispatch.hooks.push(HookReport { plugin, id, tier, outcome, micros, answer: kept, cause, refusals, log });
         answer

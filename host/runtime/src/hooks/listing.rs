@@ -32,17 +32,21 @@ impl Session {
     /// Every hook of every enabled plugin, whether or not it is approved.
     pub fn hooks(&self) -> Result<Vec<ListedHook>> {
         let view = self.view()?;
-        Ok(view.plugins.iter().flat_map(|plugin| [component_hooks(plugin), declared_hooks(plugin)].concat()).collect())
+        Ok(view
+            .plugins
+            .iter()
+            .flat_map(|plugin| [component_hooks(plugin), declared_hooks(self, plugin)].concat())
+            .collect())
     }
 }
 
-fn declared_hooks(plugin: &Plugin) -> Vec<ListedHook> {
+fn declared_hooks(session: &Session, plugin: &Plugin) -> Vec<ListedHook> {
     let listed = plugin.package.hooks.iter().map(|hook| ListedHook {
         plugin: plugin.name().to_owned(),
         id: hook.id.clone(),
         event: Some(hook.event.clone()),
         matcher: (!matches!(hook.matcher, Matcher::All)).then(|| hook.matcher.to_string()),
-        tier: declared::tier(&hook.handler),
+        tier: session.foreseen_tier(plugin, hook),
         guard: declared::is_guard(hook),
         state: plugin.version.parts.get(&hook.id).map_or(PartState::Waiting, |part| part.state),
     });

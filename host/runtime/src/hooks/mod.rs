@@ -10,7 +10,9 @@ mod http;
 mod judge;
 mod listing;
 mod mcp_tool;
+mod placement;
 mod python;
+mod script;
 
 use std::fmt;
 use std::sync::Arc;
@@ -26,6 +28,7 @@ pub(crate) use background::Slots;
 pub(crate) use explain::Trial;
 pub use explain::{Explanation, Skipped};
 pub use listing::ListedHook;
+pub use placement::Placement;
 
 use crate::Session;
 use crate::plugins::{Activated, Plugin};
@@ -155,6 +158,8 @@ impl From<Result<Answer, Failure>> for Ending {
 
 /// One run of a hook, before its powers are checked.
 struct Run {
+    /// Where it ran, which for a command is settled only then.
+    tier: Tier,
     ending: Ending,
     refusals: Vec<Refusal>,
     log: Vec<LogLine>,
@@ -185,6 +190,7 @@ impl Hook {
             Handler::Failed(failure) => (Err(failure.clone()), Vec::new()),
         };
         Run {
+            tier: self.tier,
             ending: result.into(),
             refusals: confinement.take_refusals(),
             log,

@@ -8,7 +8,7 @@ use plugward_formats::diagnostic::Diagnostic;
 use plugward_formats::location::Revision;
 use plugward_formats::options::{OptionSpec, Options};
 use plugward_formats::package::Withheld;
-use plugward_formats::permission::{Anchor, HostPattern, PathPattern, Permission, Power, Request, Right};
+use plugward_formats::permission::{Anchor, HostPattern, Kind, PathPattern, Permission, Power, Request, Right};
 use plugward_sandbox::grant::{Access, is_protected_path, is_protected_variable};
 use serde::Serialize;
 use serde_json::Value;
@@ -17,6 +17,7 @@ use super::suggestions::suggestions;
 use super::switches::switched_off;
 use super::{Changes, PartState, held_permissions, options_in_force, requests};
 use crate::distribution::Signer;
+use crate::hooks::Placement;
 use crate::session::Visible;
 use crate::{Digest, Session, Source};
 
@@ -97,6 +98,9 @@ pub struct PartStatus {
     pub summary: String,
     /// The user's decision.
     pub state: PartState,
+    /// Where it runs, if it is a hook.
+    #[serde(flatten)]
+    pub placement: Option<Placement>,
 }
 
 /// A permission that a plugin asks for or holds.
@@ -173,6 +177,11 @@ impl Session {
             request,
         };
         let state = |id: &str| version.parts.get(id).map_or(PartState::Waiting, |part| part.state);
+        let placement = |id: &str| {
+            let hook = package.hooks.iter().find(|hook| hook.id == id)?;
+            let is_unconfined = Permission::new(Kind::Unconfined, id).is_ok_and(|it| held.contains(&it));
+            Some(self.placement(&record.id(), &package, hook, is_unconfined))
+        };
         let option = |(key, spec): (&String, &OptionSpec)| OptionStatus {
             key: key.clone(),
             spec: spec.clone(),
@@ -197,7 +206,12 @@ impl Session {
             parts: package
                 .parts()
                 .into_iter()
-                .map(|part| PartStatus { state: state(&part.id), id: part.id, summary: part.summary })
+                .map(|part| PartStatus {
+                    state: state(&part.id),
+                    placement: placement(&part.id),
+                    id: part.id,
+                    summary: part.summary,
+                })
                 .collect(),
             permissions: asked.into_iter().map(permission).collect(),
             suggestions: suggestions(&package).into_iter().map(permission).filter(|it| !it.granted).collect(),

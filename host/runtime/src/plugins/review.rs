@@ -54,6 +54,7 @@ impl Session {
             record.promote_if_reviewed();
             Ok(())
         })?;
+        self.want_interpreters(&record.id(), &package, &parts);
         self.runtime
             .audit()
             .record(Entry::new(Action::Approved { parts, permissions }).about(&record.name, version.digest))?;

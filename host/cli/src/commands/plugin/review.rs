@@ -1,7 +1,8 @@
 //! Showing a plugin for review, and taking the user's answer.
 
 use anyhow::{Result, ensure};
-use plugward_runtime::plugins::{Approval, Inspection, PermissionStatus, Status, Summary};
+use plugward_runtime::hooks::Placement;
+use plugward_runtime::plugins::{Approval, Inspection, PartStatus, PermissionStatus, Status, Summary};
 
 use super::option_row;
 use crate::commands::Context;
@@ -89,6 +90,7 @@ fn describe_rights(page: &mut Page, plugin: &Inspection) {
             "  ",
             plugin.parts.iter().map(|part| [part.id.clone(), part.state.to_string(), part.summary.clone()]),
         );
+        describe_tiers(page, &plugin.parts);
         page.heading("It can");
         page.line("  - read its own files, and read and write its own data folder");
         plugin
@@ -115,6 +117,18 @@ fn describe_rights(page: &mut Page, plugin: &Inspection) {
     if !plugin.diagnostics.is_empty() {
         page.heading("Problems");
         plugin.diagnostics.iter().for_each(|diagnostic| page.line(format!("  {}: {diagnostic}", diagnostic.severity)));
+    }
+}
+
+fn describe_tiers(page: &mut Page, parts: &[PartStatus]) {
+    let row = |part: &PartStatus| {
+        let Placement { tier, why } = part.placement.as_ref()?;
+        Some([part.id.clone(), tier.to_string(), why.clone()?])
+    };
+    let rows: Vec<_> = parts.iter().filter_map(row).collect();
+    if !rows.is_empty() {
+        page.heading("The tier of each command hook, and why");
+        page.table("  ", rows);
     }
 }
 

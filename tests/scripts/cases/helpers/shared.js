@@ -1,0 +1,1 @@
+exports.shout = (text) => `${require.main === module}: ${text.toUpperCase()}`;

@@ -1,0 +1,2 @@
+def shout(text):
+    return f"{__name__}: {text.upper()}"
