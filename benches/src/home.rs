@@ -46,7 +46,7 @@ impl Home {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("PATH", "/usr/bin:/bin").env("LANG", "C.UTF-8").env("HOME", self.path());
-        command.env("PLUGWARD_HOME", self.dirs().store).current_dir(self.project());
+        command.env("PLUGWARD_HOME", self.dirs().store).env("PLUGWARD_OFFLINE", "1").current_dir(self.project());
         command
     }
 

@@ -27,6 +27,9 @@ struct Args {
     /// Also time this copy of Claude Code doing the same
     #[arg(long, value_name = "PROGRAM", requires = "install")]
     claude: Option<PathBuf>,
+    /// Time only published Python and Node hooks, from this folder of repositories. They also run with no sandbox
+    #[arg(long, value_name = "CORPUS", conflicts_with_all = ["rows", "install"])]
+    scripts: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
@@ -39,6 +42,10 @@ fn main() -> Result<()> {
     println!("{}", report::HEADER);
     if let Some(clone) = &args.install {
         install::measure(clone, args.claude.as_deref())?.iter().for_each(|line| println!("| I {line}"));
+        return Ok(());
+    }
+    if let Some(corpus) = &args.scripts {
+        rows::scripts::measure_published(corpus)?.iter().for_each(|line| println!("| E {line}"));
         return Ok(());
     }
     for (letter, measure) in rows::ALL {

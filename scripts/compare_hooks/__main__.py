@@ -1,6 +1,6 @@
 """Runs published plugins' hooks directly and under plugward, and reports where they differ.
 
-    python3 scripts/compare_hooks CORPUS [--binary PATH] [--recorded FOLDER] [--only NAME]
+    python3 scripts/compare_hooks CORPUS [--binary PATH] [--recorded FOLDER] [--only NAME] [--interpreters FOLDER]
 
 The hooks are strangers' code, and one side runs them with no sandbox. Both sides get a throwaway
 home, an empty environment, a private /tmp and no network but loopback. Use a disposable machine.
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from events import Event, session
 from scene import Scene, steady
-from sides import Confined, Direct, Hook, Plugin, find_plugins
+from sides import Confined, Direct, Hook, Plugin, Setup, find_plugins
 
 ISOLATED = "COMPARE_HOOKS_ISOLATED"
 
@@ -30,6 +30,8 @@ class Step:
     """The parts of the answer that say something, and the files that changed."""
     failures: list[str]
     notices: list[str]
+    tiers: dict[str, str]
+    """Where each hook ran, by its id."""
 
 
 def isolate() -> None:
@@ -42,19 +44,20 @@ def isolate() -> None:
     os.execvpe("unshare", command, {"PATH": os.environ["PATH"], ISOLATED: "1"})
 
 
-def observe(side: type[Direct | Confined], plugin: Plugin, events: list[Event], binary: Path) -> Iterator[Step]:
+def observe(side: type[Direct | Confined], plugin: Plugin, events: list[Event], setup: Setup) -> Iterator[Step]:
     with Scene() as scene:
-        runner = side(plugin, binary)
+        runner = side(plugin, setup)
         for event in events:
             scene.apply(event)
             before, answer, after = scene.state(), runner.send(event), scene.state()
-            failures, notices = answer.pop("failures"), answer.pop("notices", [])
+            failures, notices, tiers = answer.pop("failures"), answer.pop("notices", []), answer.pop("tiers", {})
             said = {key: value for key, value in answer.items() if value and value != "pass"}
             changed = {key: after.get(key) for key in before | after if before.get(key) != after.get(key)}
             yield Step(
                 {key: steady(str(value).replace(runner.root, "<root>")) for key, value in (said | changed).items()},
                 failures,
                 notices,
+                tiers,
             )
 
 
@@ -76,8 +79,9 @@ def judge(hook: Hook, steps: list[tuple[Event, Step, Step]]) -> tuple[str, str]:
         if confined.failures:
             return "differs", confined.failures[0]
     details = f"{sum(bool(direct.effects) for direct, _ in heard)} of {len(heard)} events had an effect"
+    tiers = sorted({confined.tiers[hook.id] for _, confined in heard if hook.id in confined.tiers})
     notices = [notice for _, confined in heard for notice in confined.notices]
-    return "same" if heard else "not reached", "; ".join([details, *notices])
+    return "same" if heard else "not reached", "; ".join([details, *(f"{tier} tier" for tier in tiers), *notices])
 
 
 def main() -> int:
@@ -86,17 +90,19 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, default=Path("target/release/plugward"))
     parser.add_argument("--recorded", type=Path, help="a folder of events that a real agent sent, one JSON file each")
     parser.add_argument("--only", default="", help="only the plugins whose path matches this regular expression")
+    parser.add_argument("--interpreters", type=Path, help="the cache/components that `plugward hook prepare` filled")
     arguments = parser.parse_args()
     isolate()
 
-    corpus, binary = arguments.corpus.resolve(), arguments.binary.resolve()
+    corpus = arguments.corpus.resolve()
+    setup = Setup(arguments.binary.resolve(), arguments.interpreters)
     results: Counter[str] = Counter()
     for plugin in find_plugins(corpus, arguments.only):
         events = [event for event in session(arguments.recorded) if plugin.matching(event)]
-        direct = list(observe(Direct, plugin, events, binary))
+        direct = list(observe(Direct, plugin, events, setup))
         # A plugin whose every run fails without a sandbox leaves nothing to compare.
         is_broken = all(step.failures for step in direct)
-        confined = direct if is_broken else list(observe(Confined, plugin, events, binary))
+        confined = direct if is_broken else list(observe(Confined, plugin, events, setup))
         for hook in plugin.hooks:
             result, details = judge(hook, list(zip(events, direct, confined, strict=True)))
             print(f"{plugin.root.relative_to(corpus)} {hook.id}: {result}: {details}", flush=True)

@@ -46,6 +46,13 @@ class Plugin:
         return [hook for hook in self.hooks if hook.hears(event)]
 
 
+@dataclass
+class Setup:
+    binary: Path
+    interpreters: Path | None
+    """With none, every hook runs as a process."""
+
+
 def find_plugins(corpus: Path, only: str) -> Iterator[Plugin]:
     for path in sorted(corpus.rglob("hooks.json")):
         root = path.parent.parent if path.parent.name == "hooks" else path.parent
@@ -68,7 +75,7 @@ def run(command: list[str], stdin: object = None, **variables: str) -> subproces
 class Direct:
     """Runs each hook as Claude Code would, but one at a time."""
 
-    def __init__(self, plugin: Plugin, _binary: Path) -> None:
+    def __init__(self, plugin: Plugin, _setup: Setup) -> None:
         self.plugin = plugin
         self.root = str(shutil.copytree(plugin.root, f"/tmp/scene/plugins/{plugin.root.name}", symlinks=True))
 
@@ -106,8 +113,10 @@ def merge(result: Result, hook: Hook, ran: subprocess.CompletedProcess[str]) -> 
 class Confined:
     """Installs the plugin with `--approve --suggested`, and sends each event to `plugward hook run`."""
 
-    def __init__(self, plugin: Plugin, binary: Path) -> None:
-        self.binary = str(binary)
+    def __init__(self, plugin: Plugin, setup: Setup) -> None:
+        self.binary = str(setup.binary)
+        if setup.interpreters:
+            shutil.copytree(setup.interpreters, STORE / "cache/components")
         installed = run([self.binary, "plugin", "install", str(plugin.root), "--approve", "--suggested", "--json"])
         if installed.returncode:
             raise SystemExit(installed.stderr)
@@ -132,6 +141,7 @@ class Confined:
         if "gave no reason" in (report["reason"] or ""):
             report["reason"] = None
         kept = {key: report[key] for key in ("decision", "reason", "context", "messages", "updated_input")}
+        kept["tiers"] = {hook["id"]: hook["tier"] for hook in report["hooks"]}
         return kept | {"failures": [text for text in notices if "no verdict" in text], "notices": notices}
 
     def wait_for_background(self) -> None:

@@ -7,6 +7,7 @@ mod embedded;
 mod languages;
 mod mcp_call;
 mod one_guard;
+pub mod scripts;
 mod skill_list;
 mod twenty_guards;
 
@@ -23,6 +24,7 @@ pub const ALL: &[(&str, Measure)] = &[
     ("B", twenty_guards::measure),
     ("C", embedded::measure),
     ("D", mcp_call::measure),
+    ("E", scripts::measure),
     ("F", confined_command::measure),
     ("G", skill_list::measure),
     ("H", daemon_memory::measure),
