@@ -117,7 +117,7 @@ fn no_tool_reaches_a_secret_the_api_key_or_anything_outside_the_project() {
         call("read", json!({"file_path": "../diary"})),
         call("grep", json!({"pattern": "hunter"})),
         call("grep", json!({"pattern": "hunter", "path": talk.user.home})),
-        call("write", json!({"file_path": outside, "content": "gone"})),
+        call("write", json!({"file_path": "~/diary", "content": "gone"})),
         call("write", json!({"file_path": ".git/hooks/pre-commit", "content": "x"})),
         shell("env; cat .env ../diary; echo gone > ../diary; false"),
     ];

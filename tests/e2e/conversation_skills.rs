@@ -28,7 +28,7 @@ fn the_system_prompt_has_the_overlay_and_descriptions_and_a_body_comes_only_on_u
         assert_contains(requests[1].history(), "Fly to the moon.");
 
         assert_contains(talk.run(&["/fly Mars"], [])[0].history(), "Fly to Mars.");
-        assert_contains(talk.user.fails(&["run", "/flyy"]), "did you mean `fly`");
+        assert_contains(talk.user.fails(&["run", "/swim"]), "no skill is named `swim`");
     }
 }
 

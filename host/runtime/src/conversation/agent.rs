@@ -99,7 +99,10 @@ impl Agent {
         let event = Arc::new(Event::parse(payload.to_string())?);
         let mut verdict = self.acting().dispatch(event, Instant::now() + EVENT_PATIENCE).await.verdict;
         verdict.messages.iter().for_each(|message| self.show(Update::Notice(message)));
-        self.context.append(&mut verdict.context);
+        // What hooks add to a prompt goes nowhere if the prompt does not.
+        if !(name.starts_with("UserPrompt") && verdict.decision >= Decision::Ask) {
+            self.context.append(&mut verdict.context);
+        }
         if verdict.stop {
             self.stop = Some(format!(
                 "a hook ended the turn: {}",
@@ -120,12 +123,6 @@ impl Agent {
         std::mem::take(&mut self.context).into_iter().try_for_each(|text| self.add_text(text))
     }
 
-    /// Ends a turn early. What hooks said for it is dropped with it.
-    pub fn stopped(&mut self, why: String) -> Reply {
-        self.context.clear();
-        Reply { ending: Ending::Stopped, text: why }
-    }
-
     /// Works until the model has finished, and no hook sends it back.
     pub async fn work(&mut self) -> Result<Reply> {
         let (toolbox, system) = (Toolbox::gather(self).await?, self.system_prompt()?);
@@ -133,7 +130,7 @@ impl Agent {
         for _ in 0..self.max_steps {
             self.compact_if_due().await?;
             if let Some(why) = self.stop.take() {
-                return Ok(self.stopped(why));
+                return Ok(Reply::stopped(why));
             }
             self.pass_on_context()?;
             let Completion { message, is_out_of_tokens, .. } = self.ask_model(&system, &toolbox).await?;

@@ -32,7 +32,7 @@ impl Agent {
             )));
         }
         let name = tool.name_for_hooks();
-        let mut call = ToolUse { input: tool.with_absolute_paths(&call.input, self.transcript.cwd()), ..call.clone() };
+        let mut call = ToolUse { input: tool.with_absolute_paths(&call.input, &self.session), ..call.clone() };
         if let Some(why) = self.objection(tool, &mut call).await? {
             return Ok(Err(format!("denied: {why}")));
         }

@@ -128,6 +128,12 @@ pub struct Reply {
     pub text: String,
 }
 
+impl Reply {
+    fn stopped(why: String) -> Self {
+        Self { ending: Ending::Stopped, text: why }
+    }
+}
+
 /// Which stored conversation to go on with.
 #[derive(Debug, Clone, Copy)]
 pub enum Resume<'a> {
@@ -194,7 +200,7 @@ impl Conversation {
         agent.session.start_required_mcp_servers().await?;
         let verdict = agent.fire("UserPromptSubmit", json!({"prompt": prompt})).await?;
         if verdict.decision >= Decision::Ask {
-            return Ok(agent.stopped(format!("the prompt was rejected: {}", verdict.reason.unwrap_or_default())));
+            return Ok(Reply::stopped(format!("the prompt was rejected: {}", verdict.reason.unwrap_or_default())));
         }
         let reply = match command {
             Some((name, arguments)) => agent.run_slash_command(prompt, name, arguments).await,

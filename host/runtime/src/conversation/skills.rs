@@ -17,8 +17,8 @@ impl Agent {
     pub async fn run_slash_command(&mut self, typed: &str, name: &str, arguments: &str) -> Result<Reply> {
         let fields = json!({"expansion_type": "slash_command", "command_name": name, "command_args": arguments, "prompt": typed});
         let verdict = self.fire("UserPromptExpansion", fields).await?;
-        if verdict.decision == Decision::Deny {
-            return Ok(self.stopped(format!("/{name} was rejected: {}", verdict.reason.unwrap_or_default())));
+        if verdict.decision >= Decision::Ask {
+            return Ok(Reply::stopped(format!("/{name} was rejected: {}", verdict.reason.unwrap_or_default())));
         }
         let skill = self.invoke(name, arguments, Invoker::User).await?;
         if skill.mode == Mode::Fork {

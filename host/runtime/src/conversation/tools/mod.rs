@@ -5,8 +5,6 @@ mod files;
 mod search;
 mod shell;
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 use genai::chat::Tool as Definition;
 use indexmap::IndexMap;
@@ -18,6 +16,7 @@ use super::profile::{Part, Profile};
 use super::{ToolUse, Update, subagents};
 use crate::catalog::SkillTool;
 use crate::tools::{self, Kind};
+use crate::{Session, real_path};
 use built_in::BuiltIn;
 
 /// The longest name that every provider accepts.
@@ -53,11 +52,13 @@ impl Tool {
     }
 
     /// Guards and rules judge text, so they must see the very path that will be used.
-    pub fn with_absolute_paths(&self, input: &Value, cwd: &Path) -> Value {
+    pub fn with_absolute_paths(&self, input: &Value, session: &Session) -> Value {
         let mut input = input.clone();
         for key in ["file_path", "path"].iter().filter(|_| matches!(self, Self::BuiltIn(_))) {
             if let Some(Value::String(path)) = input.get_mut(key) {
-                *path = crate::real_path(&resolve(path, cwd, None)).to_string_lossy().into_owned();
+                *path = real_path(&resolve(path, session.cwd(), session.places.home.as_deref()))
+                    .to_string_lossy()
+                    .into_owned();
             }
         }
         input
