@@ -1,4 +1,4 @@
-//! `plugward chat` on a real terminal, and `plugward serve` with the protocol's own client.
+//! `plugward chat` on a real terminal, `plugward serve` with the protocol's own client, and the library.
 
 use std::process::Stdio;
 use std::sync::Mutex;
@@ -11,7 +11,7 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use crate::conversation::*;
 use crate::harness::*;
-use crate::model::Step;
+use crate::model::{Step, call};
 
 /// `plugward chat`, in a tmux server of the user's own.
 struct Screen<'a>(&'a User);
@@ -127,4 +127,21 @@ async fn an_acp_client_completes_a_turn_with_an_approval_and_cancels_another() {
         .iter()
         .for_each(|part| assert_contains(updates.lock().unwrap(), part));
     tokio::task::spawn_blocking(|| drop(talk)).await.unwrap();
+}
+
+#[test]
+fn the_embedding_example_brings_its_own_skill_agent_tools_and_rule() {
+    let example = std::path::Path::new(PLUGWARD).with_file_name("examples/embed");
+    assert!(example.exists(), "the example is not built; run scripts/test");
+    let talk = Talk::new(MODELS[0]);
+    let historian = call("agent", json!({"subagent_type": "historian", "prompt": "list them"}));
+    talk.model.follow([historian, shell("git log --oneline"), say("None yet."), say("No news.")]);
+    assert_eq!(Ran::wait(talk.user.command(example).spawn().unwrap()).success(), "No news.\n");
+
+    let requests = talk.model.requests();
+    assert_contains(requests[0].history(), "write release notes");
+    let tools = requests[0].tool_names();
+    assert!(tools.contains(&"read_skill_md") && !tools.contains(&"run_skill_command"), "{tools:?}");
+    assert_contains(requests[1].system(), "You sum up git history.");
+    assert_contains(&requests[2].tool_results()[0], "not a git repository");
 }
