@@ -221,3 +221,28 @@ fn a_plugins_tool_needs_approval_like_any_other() {
         assert_contains(talk.result_of(&["--allow", "mcp__plugward__hello__*"], hello()), "Hello, Ada!");
     }
 }
+
+#[test]
+fn a_rule_that_denies_holds_for_every_spelling_of_the_call() {
+    let mut talk = Talk::new(MODELS[0]);
+    talk.skill("deploy", "", "Deploy.");
+    talk.user.write("private/a", "");
+    talk.user.write("real/a", "");
+    std::os::unix::fs::symlink("real", talk.user.workspace.join("notes")).unwrap();
+    talk.user.workspace = talk.user.write("sub/file", "").with_file_name("");
+    let read = |path| call("read", json!({"file_path": path}));
+    let skill = |name| call("skill", json!({"skill": name}));
+    let script = [read("../private/a"), read("../notes/a"), skill("/deploy"), skill("user:deploy")];
+    let rules = ["--deny", "Read(private/**)", "--deny", "Read(notes/**)", "--deny", "Skill(deploy)", "go"];
+    talk.run(&rules, script)[4].tool_results().iter().for_each(|result| assert_contains(result, "the rule `--deny`"));
+    assert_contains(talk.user.fails(&["run", "--deny", "Read(private/{a)", "go"]), "not a tool rule");
+}
+
+#[test]
+fn a_hook_that_ends_a_subagents_turn_ends_its_parents() {
+    let talk = Talk::new(MODELS[0]);
+    talk.user.install_probe("probe", &[]);
+    talk.model.follow([call("agent", json!({"prompt": "help"})), shell("stop enough")]);
+    assert_contains(talk.user.fails(&["run", "go"]), "a hook ended the turn: enough");
+    assert_eq!(talk.model.requests().len(), 2);
+}

@@ -176,3 +176,31 @@ fn the_insights_sample_sums_up_stored_sessions_and_its_cache_follows_them() {
     talk.user.ok(&["plugin", "revoke", "session-insights", "--power", "sessions"]);
     assert_contains(talk.user.fails(&["skill", "render", "insights"]), "--power sessions");
 }
+
+#[test]
+fn the_files_of_skills_in_use_can_be_read_but_not_their_secrets() {
+    let talk = Talk::new(MODELS[0]);
+    let folders = [".agents/skills/one", ".config/plugward/skills/two"];
+    let mut script = vec![skill("one"), skill("two")];
+    for (folder, name) in folders.iter().zip(["one", "two"]) {
+        talk.markdown(&format!("{folder}/SKILL.md"), &format!("name: {name}"), "Read.");
+        for file in ["notes", ".env"] {
+            let path = talk.user.write(talk.user.home.join(folder).join(file), "the content");
+            script.push(call("read", json!({"file_path": path})));
+        }
+    }
+    let results = talk.run(&["go"], script)[6].tool_results();
+    assert_eq!(
+        Vec::from_iter(results[2..].iter().map(|result| result.contains("the content"))),
+        [true, false, true, false]
+    );
+}
+
+#[test]
+fn a_skills_guard_still_holds_after_a_resume() {
+    let talk = Talk::new(MODELS[0]);
+    let hooks = json!({"PreToolUse": [{"hooks": [{"type": "command", "command": "echo careful now >&2; exit 2"}]}]});
+    talk.skill("careful", &format!("hooks: {hooks}"), "Take care.");
+    talk.run(&["/careful"], []);
+    assert_contains(talk.result_of(&["--continue", "--allow", "Bash"], shell("true")), "denied: careful now");
+}

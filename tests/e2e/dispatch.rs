@@ -79,9 +79,9 @@ fn a_rewrite_without_the_power_asks_about_the_original_call() {
 
 #[test]
 fn every_guard_judges_the_rewritten_input_whatever_the_order() {
-    for (guard, guard_may_rewrite) in [("a-guard", false), ("z-guard", false), ("a-guard", true)] {
+    for (guard, guard_may_rewrite) in [("a-guard", false), ("z-guard", false), ("a-guard", true), ("a-hook", true)] {
         let user = User::new();
-        user.install_probe(guard, &["guard=true"]);
+        user.install_probe(guard, &[&format!("guard={}", guard.ends_with("guard"))]);
         user.install_probe("rewriter", &["script=rewrite ls -a"]);
         for plugin in ["rewriter"].into_iter().chain(guard_may_rewrite.then_some(guard)) {
             user.ok(&["plugin", "grant", plugin, "--power", "rewrite"]);
@@ -158,4 +158,28 @@ fn an_explicit_false_in_settings_stops_approved_hooks() {
     assert_eq!(user.dispatch(&user.bash("deny no"))["decision"], "deny");
     user.configure(&json!({"enablePluginHooks": false}));
     assert_eq!(user.dispatch(&user.bash("deny no"))["decision"], "pass");
+}
+
+#[test]
+fn a_slip_in_a_file_that_decides_which_guards_run_denies() {
+    for (file, content) in
+        [(".config/plugward/config.json", r#"{"hooks": {} "x": 1}"#), (".afk/plugins/.index.json", "{")]
+    {
+        let user = User::new();
+        user.write(user.home.join(file), content);
+        let report = user.dispatch(&user.bash("ls"));
+        assert_eq!(report["decision"], "deny");
+        assert_contains(&report["reason"], file);
+    }
+}
+
+#[test]
+fn a_denial_holds_whatever_is_wrong_beside_it() {
+    let user = User::new();
+    let answer =
+        json!({"decision": "perhaps", "hookSpecificOutput": {"permissionDecision": "deny", "updatedInput": "x"}});
+    user.configure(
+        &json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": format!("echo '{answer}'")}]}]}}),
+    );
+    assert_eq!(user.dispatch(&user.bash("ls"))["decision"], "deny");
 }

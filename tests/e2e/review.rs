@@ -129,3 +129,29 @@ fn mistakes_in_managing_a_plugin_name_their_cause() {
         assert_contains(user.fails(&[&["plugin"], args].concat()), cause);
     }
 }
+
+#[test]
+fn a_version_that_loses_its_hooks_waits_for_review_like_any_other() {
+    let user = User::new();
+    let folder = install_version(&user, "1", events());
+    user.ok(&["plugin", "approve", "probe"]);
+    user.write(folder.join("plugin.json"), r#"{"name": "probe", "mian": "plugin.wasm"}"#);
+    assert_contains(user.ok(&["plugin", "install", folder.to_str().unwrap()]), "`main`");
+    assert_eq!(version_run_by(&user, "before"), "1");
+
+    user.ok(&["plugin", "approve", "probe"]);
+    assert_eq!(version_run_by(&user, "after"), Value::Null);
+    assert_eq!(user.json(&["plugin", "list"])[0]["status"], "ready");
+}
+
+#[test]
+fn a_revoked_permission_stays_revoked_when_settings_are_edited() {
+    let user = User::new();
+    user.write("notes", "");
+    let reading = |command| json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]}});
+    user.configure(&reading("cat notes || exit 2"));
+    assert_eq!(user.dispatch(&user.bash("ls"))["decision"], "pass");
+    user.ok(&["plugin", "revoke", "user-settings", "--read", "${workspace}"]);
+    user.configure(&reading("cat  notes || exit 2"));
+    assert_eq!(user.dispatch(&user.bash("ls"))["decision"], "deny");
+}

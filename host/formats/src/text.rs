@@ -72,7 +72,11 @@ pub(crate) fn parse_json<T: DeserializeOwned>(json: &str, path: &Path) -> Result
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let plain = |word: &str| word.to_lowercase().replace(['-', '_'], "");
     let typed = plain(typed);
-    let most_edits = (typed.len() / 5).min(2);
+    let most_edits = match typed.len() {
+        0..4 => 0,
+        4..10 => 1,
+        _ => 2,
+    };
     let distances = known.into_iter().map(|word| (strsim::osa_distance(&typed, &plain(word)), word));
     distances.min().filter(|(distance, _)| *distance <= most_edits).map(|(_, word)| word)
 }

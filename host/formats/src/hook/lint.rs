@@ -29,6 +29,12 @@ pub(crate) fn lint(hook: &HookDefinition, root: &Path) -> Vec<Diagnostic> {
         found
             .push(warning(format!("never runs, as an `if` cannot hold on {}", hook.event)).with_fix("remove the `if`"));
     }
+    if let Some((tool, _)) = hook.matcher.to_string().split_once('(').filter(|(tool, _)| COMMON_TOOLS.contains(tool))
+        && !hook.matcher.matches(Some(tool))
+    {
+        let fix = format!("match `{tool}`, and put the rule in the handler's `if`");
+        found.push(warning("never runs, as a matcher sees only the tool's name".into()).with_fix(fix));
+    }
     if let Some((written, meant)) = misspelt_tool(hook) {
         found.push(warning(format!("waits for a tool named `{written}`")).with_fix(format!("write `{meant}`")));
     }

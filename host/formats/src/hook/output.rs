@@ -150,17 +150,18 @@ fn read_json(event: &Event, stdout: &str) -> Result<Answer, NoVerdict> {
         (specific.permission_decision.filter(|_| event.is_gating()), specific.permission_decision_reason),
         (permission.behavior.filter(|_| asks_permission), permission.message),
     ];
+    let mut fault = None;
     for (word, reason) in opinions {
-        let decision = word.as_deref().map_or(Ok(Decision::Pass), read_decision)?;
+        let decision = word.as_deref().map_or(Ok(Decision::Pass), read_decision);
+        let decision = decision.map_err(|unknown| fault = Some(unknown)).unwrap_or_default();
         if decision > answer.decision && (asks_permission || decision != Decision::Allow) {
             (answer.decision, answer.reason) = (decision, text(reason).or_else(|| text(output.reason)));
         }
     }
-    if let Some(input) = specific.updated_input.or(permission.updated_input).filter(|_| asks_permission) {
-        if !input.get().starts_with('{') {
-            return Err(NoVerdict("its `updatedInput` is not an object".into()));
-        }
-        answer.updated_input = Some(input.to_owned());
+    match specific.updated_input.or(permission.updated_input).filter(|_| asks_permission) {
+        Some(input) if input.get().starts_with('{') => answer.updated_input = Some(input.to_owned()),
+        Some(_) => fault = Some(NoVerdict("its `updatedInput` is not an object".into())),
+        None => {}
     }
     answer.updated_output = specific.updated_tool_output.filter(|_| event.name == "PostToolUse").map(ToOwned::to_owned);
     if output.r#continue == Some(false) || (permission.interrupt && answer.decision == Decision::Deny) {
@@ -171,7 +172,8 @@ fn read_json(event: &Event, stdout: &str) -> Result<Answer, NoVerdict> {
         }
         answer.stop = Some(why.unwrap_or_default());
     }
-    Ok(answer)
+    // A denial holds, whatever is wrong beside it.
+    fault.filter(|_| answer.decision != Decision::Deny).map_or(Ok(answer), Err)
 }
 
 fn read_decision(word: &str) -> Result<Decision, NoVerdict> {

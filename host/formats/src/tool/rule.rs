@@ -192,6 +192,11 @@ impl FromStr for ToolRule {
         if !tool.starts_with(|c: char| c.is_ascii_alphabetic() || c == '*') || !tool.chars().all(is_plain) {
             return Err(invalid());
         }
+        // A pattern that matches nothing would switch off the rule that denies it.
+        let is_about_paths = matches!(canonical_name(tool), "Read" | "Edit" | "Write" | "Glob" | "Grep");
+        if specifier.as_ref().is_some_and(|pattern| is_about_paths && GlobBuilder::new(pattern).build().is_err()) {
+            return Err(invalid());
+        }
         Ok(Self { tool: tool.into(), specifier })
     }
 }

@@ -82,6 +82,16 @@ impl Session {
         self.invoke(self.skills()?.get(name)?, arguments).await
     }
 
+    /// The hooks of a skill that is in use again, as after a resume. Nothing of it runs.
+    pub(crate) fn skill_hooks(&self, entry: &SkillEntry) -> Result<ScopedHooks> {
+        if entry.kind == SkillKind::Code {
+            return Ok(ScopedHooks::default());
+        }
+        let (instructions, owner) =
+            (entry.instructions()?, self.owner(entry.origin, entry.plugin.as_ref(), entry.folder())?);
+        ScopedHooks::new(&owner, |problems| entry.skill.hook_definitions(&instructions, problems))
+    }
+
     async fn invoke(&self, entry: &SkillEntry, arguments: &Arguments) -> Result<Invocation> {
         let mut invocation = Invocation { name: entry.name.clone(), ..Invocation::default() };
         match &entry.plugin {

@@ -42,8 +42,6 @@ pub(super) struct Agent {
     pub wants_compaction: Option<String>,
     /// What hooks have said for the model, which it has yet to get.
     context: Vec<String>,
-    /// Why a hook has ended the turn.
-    stop: Option<String>,
 }
 
 impl Agent {
@@ -57,13 +55,12 @@ impl Agent {
             tokens: 0,
             wants_compaction: None,
             context: Vec::new(),
-            stop: None,
         }
     }
 
     pub fn begin_turn(&mut self) -> Result<()> {
         self.profile.reset();
-        self.stop = None;
+        self.profile.shared.stop.lock().take();
         self.transcript.close_open_calls()
     }
 
@@ -104,7 +101,7 @@ impl Agent {
             self.context.append(&mut verdict.context);
         }
         if verdict.stop {
-            self.stop = Some(format!(
+            *self.profile.shared.stop.lock() = Some(format!(
                 "a hook ended the turn: {}",
                 verdict.stop_reason.as_deref().unwrap_or("it gave no reason")
             ));
@@ -119,6 +116,10 @@ impl Agent {
         Ok(verdict)
     }
 
+    fn stop(&self) -> Option<String> {
+        self.profile.shared.stop.lock().clone()
+    }
+
     pub fn pass_on_context(&mut self) -> Result<()> {
         std::mem::take(&mut self.context).into_iter().try_for_each(|text| self.add_text(text))
     }
@@ -129,7 +130,7 @@ impl Agent {
         let mut continuations = 0;
         for _ in 0..self.max_steps {
             self.compact_if_due().await?;
-            if let Some(why) = self.stop.take() {
+            if let Some(why) = self.stop() {
                 return Ok(Reply::stopped(why));
             }
             self.pass_on_context()?;
@@ -180,7 +181,7 @@ impl Agent {
     async fn run_calls(&mut self, toolbox: &Toolbox, calls: &[ToolUse]) -> Result<()> {
         for call in calls {
             self.show(Update::Call(call));
-            let result = match &self.stop {
+            let result = match self.stop() {
                 Some(why) => Err(format!("not run, as {why}")),
                 None => self.call(toolbox, call).await?,
             };

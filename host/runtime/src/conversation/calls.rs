@@ -32,7 +32,7 @@ impl Agent {
             )));
         }
         let name = tool.name_for_hooks();
-        let mut call = ToolUse { input: tool.with_absolute_paths(&call.input, &self.session), ..call.clone() };
+        let mut call = call.clone();
         if let Some(why) = self.objection(tool, &mut call).await? {
             return Ok(Err(format!("denied: {why}")));
         }
@@ -59,13 +59,16 @@ impl Agent {
     /// Why the call may not run, if it may not. Hooks may have rewritten it by then.
     async fn objection(&mut self, tool: &Tool, call: &mut ToolUse) -> Result<Option<String>> {
         let name = tool.name_for_hooks();
+        let mut spellings = tool.spellings(&call.input, &self.session);
+        call.input = spellings[0].clone();
         let beyond_limits = || Some("this call is beyond the tools that your role or skill allows".into());
         if !self.profile.permits(&self.as_use(name, &call.input)) {
             return Ok(beyond_limits());
         }
         let Verdict { decision, reason, updated_input, .. } = self.fire("PreToolUse", fields(name, call)).await?;
         if let Some(input) = updated_input {
-            call.input = serde_json::from_str(input.get())?;
+            spellings = tool.spellings(&serde_json::from_str(input.get())?, &self.session);
+            call.input = spellings[0].clone();
         }
         let (rules, final_call) = (self.session.session_settings()?.rules, self.as_use(name, &call.input));
         if decision == Decision::Deny {
@@ -73,7 +76,8 @@ impl Agent {
         } else if !self.profile.permits(&final_call) {
             return Ok(beyond_limits());
         }
-        let rule = CallRule::strongest(rules.iter().chain(&self.profile.shared.setup.rules), &final_call);
+        let rule = self.deciding_rule(rules.iter().chain(&self.profile.shared.setup.rules), name, &spellings).cloned();
+        let rule = rule.as_ref();
         let objection = match (rule.map(|rule| rule.action), decision) {
             (Some(RuleAction::Deny), _) => rule.map(CallRule::to_string),
             (Some(RuleAction::RequestApproval), _) => self.ask(name, call, rule.map(CallRule::to_string)).await?,
@@ -109,6 +113,24 @@ impl Agent {
                 Some(format!("it needs approval, and nobody can be asked; the user can pass `--allow {name}`"))
             }
         })
+    }
+
+    /// A rule's paths may start at the working folder or at the workspace. Any spelling of the call
+    /// can be denied, but only the one that runs can be allowed.
+    fn deciding_rule<'r>(
+        &self,
+        rules: impl Iterator<Item = &'r CallRule> + Clone,
+        tool: &str,
+        spellings: &[Value],
+    ) -> Option<&'r CallRule> {
+        let starts = [self.transcript.cwd()].into_iter().chain(self.session.workspace());
+        let calls = starts.flat_map(|cwd| {
+            spellings.iter().enumerate().map(move |(rank, input)| (rank, Use { cwd, ..self.as_use(tool, input) }))
+        });
+        let deciding = |(rank, call)| {
+            CallRule::strongest(rules.clone(), &call).filter(|rule| rank == 0 || rule.action != RuleAction::Allow)
+        };
+        calls.filter_map(deciding).max_by_key(|rule| rule.action)
     }
 
     fn as_use<'a>(&'a self, tool: &'a str, input: &'a Value) -> Use<'a> {

@@ -169,6 +169,9 @@ impl Runtime {
         setup.mcp_configs.iter().try_for_each(|file| session.add_mcp_config(file))?;
         let profile = Profile::new(&session, setup, transcript.last_model(), frontend)?;
         let mut agent = Agent::new(session, profile, transcript);
+        if resume.is_some() {
+            agent.restore_skill_hooks()?;
+        }
         agent.fire("SessionStart", json!({"source": if resume.is_some() { "resume" } else { "startup" }})).await?;
         Ok(Conversation { agent })
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
 use plugward_formats::diagnostic::Severity;
 use plugward_formats::dirs;
 use plugward_formats::options::Options;
@@ -33,6 +34,8 @@ pub(super) struct Shared {
     /// The model that each turn begins with.
     pub model: Model,
     pub subagent_slots: Semaphore,
+    /// Why a hook has ended the turn, for every agent in it.
+    pub stop: Mutex<Option<String>>,
 }
 
 /// Which agent this is.
@@ -86,13 +89,13 @@ impl Profile {
         let granted =
             settings.permissions.0.iter().filter_map(|request| request.permission.resolve(&Options::default()).ok()?);
         let rights = Rights {
-            credentials: Vec::new(),
             package: scratch.clone(),
             data: Some(scratch),
             approved: granted
                 .chain([Right::Write(PathPattern { anchor: Anchor::Workspace, below: PathBuf::new() })])
                 .collect(),
             ceiling: session.runtime.0.policy.ceiling.clone(),
+            ..Rights::default()
         };
         Ok(Self {
             shared: Arc::new(Shared {
@@ -100,6 +103,7 @@ impl Profile {
                 frontend,
                 model: model.clone(),
                 subagent_slots: Semaphore::new(MAX_SUBAGENTS),
+                stop: Mutex::default(),
             }),
             part: Part::Lead,
             depth: 0,
@@ -151,8 +155,12 @@ impl Profile {
             .find_map(|name| skill.variables.get(*name))
             .map(|it| real_path(it.as_ref()));
         // A project's skill goes by the workspace's rules, or it could be a link to anything.
-        if let Some(package) = folder.filter(|_| !skill.is_from_project) {
-            self.rights = Arc::new(Rights { package, ..Rights::clone(&self.rights) });
+        if let Some(folder) = folder.filter(|folder| !skill.is_from_project && !self.rights.lent.contains(folder)) {
+            let rights = Arc::make_mut(&mut self.rights);
+            rights
+                .approved
+                .push(Right::Read(PathPattern { anchor: Anchor::Root, below: folder.iter().skip(1).collect() }));
+            rights.lent.push(folder);
         }
         Ok(())
     }

@@ -53,6 +53,15 @@ impl Agent {
         self.transcript.record(Entry::Skill { name: skill.name, text: skill.text })
     }
 
+    /// The instructions of a resumed conversation's skills still hold, and so must their guards.
+    pub fn restore_skill_hooks(&mut self) -> Result<()> {
+        let catalog = self.session.skills()?;
+        for entry in self.transcript.skills_in_use().filter_map(|name| catalog.get(name).ok()) {
+            self.session = self.session.with_hooks(&self.session.skill_hooks(entry)?);
+        }
+        Ok(())
+    }
+
     async fn fork_skill(&self, skill: Invocation, arguments: &str) -> Result<String> {
         let task = if arguments.is_empty() { "Carry out your instructions." } else { arguments };
         let brief = Brief { agent: skill.agent.clone(), skill: Some(skill), ..Brief::default() };

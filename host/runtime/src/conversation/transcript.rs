@@ -100,6 +100,10 @@ impl Transcript {
         &self.messages
     }
 
+    pub fn skills_in_use(&self) -> impl Iterator<Item = &str> {
+        self.skills.keys().map(String::as_str)
+    }
+
     pub fn last_prompt(&self) -> &str {
         &self.last_prompt
     }

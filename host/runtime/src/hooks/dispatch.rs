@@ -111,7 +111,7 @@ impl Session {
         let has_input = event.is_gating() && event.tool().is_some();
         let may_rewrite = |hook: &&Hook| has_input && self.grant_of(&hook.plugin).has_power(Power::Rewrite);
         let (rewriters, mut judges): (Vec<&Hook>, Vec<&Hook>) = hooks.iter().partition(may_rewrite);
-        let mut guards_so_far = Vec::new();
+        let mut judged_so_far = Vec::new();
         for hook in rewriters {
             let run = hook.run(self, &event, deadline).await;
             let mut answer = self.judge(hook, &event, run, dispatch);
@@ -119,7 +119,7 @@ impl Session {
                 Some(Ok(rewritten)) => {
                     event = Arc::new(rewritten);
                     // They judged an input that will no longer run, so they judge again.
-                    judges.append(&mut guards_so_far);
+                    judges.append(&mut judged_so_far);
                 }
                 Some(Err(error)) => {
                     answer =
@@ -127,7 +127,7 @@ impl Session {
                 }
                 None => {}
             }
-            guards_so_far.extend(hook.is_guard.then_some(hook));
+            judged_so_far.extend((hook.is_guard || answer.updated_input.is_none()).then_some(hook));
             dispatch.verdict.add(answer);
         }
         let runs = join_all(judges.iter().map(|hook| hook.run(self, &event, deadline))).await;
@@ -135,6 +135,10 @@ impl Session {
             let mut answer = self.judge(hook, &event, run, dispatch);
             if answer.updated_input.take().is_some() && answer.decision == Decision::Allow {
                 answer.decision = Decision::Pass;
+            }
+            if may_rewrite(&hook) {
+                // It has had its say once already.
+                (answer.context, answer.message) = (None, None);
             }
             dispatch.verdict.add(answer);
         }

@@ -26,14 +26,13 @@ pub(crate) fn scan(
     snapshot: &Snapshot,
     root: &Path,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Vec<Found> {
-    let Ok(entries) = fs::read_dir(root) else { return Vec::new() };
+) -> Result<Vec<Found>> {
+    let Ok(entries) = fs::read_dir(root) else { return Ok(Vec::new()) };
     let mut folders: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
     folders.sort();
-    let index = Some(root.join(AfkIndex::FILE)).filter(|index| index.exists());
-    let index: AfkIndex = index
-        .and_then(|index| text::read_json(&index).map_err(|error| diagnostics.push(error)).ok())
-        .unwrap_or_default();
+    // Without the index, a guess would either run what the user switched off or drop a guard.
+    let index = root.join(AfkIndex::FILE);
+    let index: AfkIndex = if index.exists() { text::read_json(&index)? } else { AfkIndex::default() };
 
     let mut found = Vec::new();
     for folder in folders {
@@ -59,7 +58,7 @@ pub(crate) fn scan(
             });
         found.extend(names.into_iter().map(|name| Found { name, source: source.clone(), is_enabled }));
     }
-    found
+    Ok(found)
 }
 
 fn copy_if_changed(runtime: &Runtime, snapshot: &Snapshot, folder: &Path, source: &Source) -> Result<String> {

@@ -19,6 +19,7 @@ use super::{Changes, PartState, held_permissions, options_in_force, requests};
 use crate::distribution::Signer;
 use crate::hooks::Placement;
 use crate::session::Visible;
+use crate::store::REMOVAL;
 use crate::{Digest, Session, Source};
 
 /// Where a plugin's review stands.
@@ -212,6 +213,12 @@ impl Session {
                     id: part.id,
                     summary: part.summary,
                 })
+                .chain(version.parts.get(REMOVAL).map(|review| PartStatus {
+                    id: REMOVAL.into(),
+                    summary: "nothing: this version takes away all the hooks that you approved".into(),
+                    state: review.state,
+                    placement: None,
+                }))
                 .collect(),
             permissions: asked.into_iter().map(permission).collect(),
             suggestions: suggestions(&package).into_iter().map(permission).filter(|it| !it.granted).collect(),

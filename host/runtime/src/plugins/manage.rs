@@ -33,6 +33,7 @@ impl Session {
         }
         self.change(name, Action::Revoked { permissions: permissions.to_vec() }, |record| {
             for permission in permissions {
+                record.revoked.insert(permission.clone());
                 let granted = record.grants.remove(permission);
                 let held =
                     record.versions_mut().fold(granted, |held, version| version.approved.remove(permission) | held);

@@ -87,6 +87,7 @@ impl Plugin {
             approved: held.iter().filter_map(|permission| permission.resolve(&options).ok()?).collect(),
             package: package.root.clone(),
             data: Some(data),
+            lent: Vec::new(),
             ceiling: runtime.0.policy.ceiling.clone(),
             credentials: runtime.credentials(&package, record)?,
         };

@@ -178,7 +178,8 @@ fn version_of(package: &Package, scripts: &[PathBuf]) -> Version {
 fn keep_decisions(record: &mut Record, stored: &Record, scope: Scope) {
     let is_unchanged = stored.current.digest == record.current.digest;
     (record.enabled, record.switched_off) = (stored.enabled, stored.switched_off.clone());
-    record.secrets = stored.secrets.clone();
+    (record.secrets, record.revoked) = (stored.secrets.clone(), stored.revoked.clone());
+    record.current.approved.retain(|permission| !stored.revoked.contains(permission));
     if is_unchanged || scope != Scope::Project {
         record.grants = stored.grants.clone();
     }

@@ -8,7 +8,9 @@ use anyhow::{Result, anyhow};
 use plugward_formats::diagnostic::Diagnostic;
 use plugward_formats::permission::Kind;
 use plugward_formats::settings::{AfkIndex, Settings};
+use plugward_formats::text;
 use plugward_sandbox::grant::{Cause, Refusal};
+use serde::de::IgnoredAny;
 
 use super::Session;
 use crate::Digest;
@@ -77,8 +79,10 @@ impl View {
 
         let mut diagnostics = snapshot.diagnostics.clone();
         refuse_project_variables(session, &project_files, &mut diagnostics);
-        let found: Vec<_> =
-            roots.iter().map(|root| discovery::scan(runtime, &snapshot, root, &mut diagnostics)).collect();
+        let found: Vec<_> = roots
+            .iter()
+            .map(|root| discovery::scan(runtime, &snapshot, root, &mut diagnostics))
+            .collect::<Result<_>>()?;
         if found.iter().any(|found| !found.is_empty()) {
             snapshot = runtime.snapshot()?;
         }
@@ -106,6 +110,10 @@ impl View {
             .iter()
             .filter(|plugin| plugin.is_enabled && !plugin.is_empty_scope())
             .for_each(|plugin| view.load(session, plugin, pins));
+        let users_own = visible.iter().find(|it| it.is_enabled && it.record.name == Scope::User.plugin_name());
+        let lost_hooks = users_own.zip(view.snapshot.diagnostics.iter().find(|problem| hides_hooks(&problem.path)));
+        view.broken
+            .extend(lost_hooks.map(|(own, problem)| Broken { record: own.record.clone(), cause: problem.to_string() }));
         view.notices.extend(view.diagnostics.iter().map(|it| Notice { topic: it.to_string(), text: it.to_string() }));
         Ok(Self { visible, ..view })
     }
@@ -153,6 +161,11 @@ impl View {
         let found = self.visible.iter().find(|plugin| plugin.record.name == name);
         found.ok_or_else(|| anyhow!("no plugin is named `{name}`; see `plugward plugin list`"))
     }
+}
+
+/// Whether a slip in a settings file keeps its hooks, which may be guards, from being read.
+fn hides_hooks(file: &Path) -> bool {
+    text::read(file).is_ok_and(|text| text.contains(r#""hooks""#) && serde_json::from_str::<IgnoredAny>(&text).is_err())
 }
 
 /// Of two namesakes the user's own wins, so that a project cannot push a guard aside.

@@ -33,7 +33,7 @@ pub(crate) use listing::{CACHE_TAG, FileKind, Listing, MAX_BYTES, MAX_ENTRIES, i
 pub(crate) use marketplaces::{MarketplaceRecord, repository_key};
 pub(crate) use packages::Work;
 pub use record::PartState;
-pub(crate) use record::{DeclaredHook, DeclaredSkill, PartReview, Record, Registered, SeenTools, Version};
+pub(crate) use record::{DeclaredHook, DeclaredSkill, PartReview, REMOVAL, Record, Registered, SeenTools, Version};
 pub(crate) use secrets::{Secret, Vault};
 pub use source::Source;
 pub(crate) use staging::{MAX_PATH_BYTES, Staged, Staging};

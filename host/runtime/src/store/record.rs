@@ -14,6 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::{Digest, Source, Switch, Vault};
 use crate::database::now_ms;
 use crate::distribution::Signer;
+use crate::plugins::is_hook;
+
+/// Stands among the parts of an update that takes all hooks away, so that the user reviews that.
+pub(crate) const REMOVAL: &str = "removal";
 
 /// How many replaced versions a record remembers, for the sessions that still run them.
 const MAX_EARLIER_VERSIONS: usize = 20;
@@ -164,6 +168,8 @@ pub(crate) struct Record {
     pub earlier: Vec<Version>,
     /// What the user granted beyond the plugin's requests. It lasts across updates.
     pub grants: BTreeSet<Permission>,
+    /// What the user took away, which an implicit plugin would otherwise get back with each edit.
+    pub revoked: BTreeSet<Permission>,
     /// The values that the user set, apart from sensitive ones.
     pub options: Options,
     /// Where the value of each sensitive option is.
@@ -186,6 +192,7 @@ impl Record {
             pending: None,
             earlier: Vec::new(),
             grants: BTreeSet::new(),
+            revoked: BTreeSet::new(),
             options: Options::default(),
             secrets: BTreeMap::new(),
             standalone: None,
@@ -216,6 +223,12 @@ impl Record {
 
     /// Adds a version, which takes over at once unless approved code would give way to unreviewed code.
     pub fn add(&mut self, mut version: Version) {
+        // A slip in a manifest can leave a version with nothing to review, and must not retire a guard unseen.
+        if version.parts.is_empty() && self.current.parts.keys().any(|id| is_hook(id) && self.current.approves(id)) {
+            version
+                .parts
+                .insert(REMOVAL.into(), PartReview { fingerprint: version.code_digest, state: PartState::Waiting });
+        }
         self.pending.take().iter().chain([&self.current]).for_each(|known| version.inherit(known));
         if version.digest == self.current.digest {
             (self.current.revision, self.current.label) = (version.revision, version.label);
@@ -230,7 +243,8 @@ impl Record {
         let was_turned_down = |update: &Version| update.has(PartState::Rejected) && !update.has(PartState::Approved);
         let is_ready =
             |update: &mut Version| !is_running || !(update.has(PartState::Waiting) || was_turned_down(update));
-        if let Some(update) = self.pending.take_if(is_ready) {
+        if let Some(mut update) = self.pending.take_if(is_ready) {
+            update.parts.shift_remove(REMOVAL);
             self.earlier.retain(|earlier| earlier.digest != update.digest);
             let replaced = std::mem::replace(&mut self.current, update);
             self.earlier.insert(0, Version { replaced_at: Some(now_ms()), ..replaced });

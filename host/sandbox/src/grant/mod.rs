@@ -39,6 +39,8 @@ pub struct Rights {
     pub data: Option<PathBuf>,
     /// What it asked for and the user approved, and what the user granted unasked.
     pub approved: Vec<Right>,
+    /// Folders that `approved` may open for reading even if they lie among plugward's own: the skills in use.
+    pub lent: Vec<PathBuf>,
     /// The administrator's limit on `approved`.
     pub ceiling: Arc<Ceiling>,
     /// What is added to its requests, which it cannot read.

@@ -64,9 +64,11 @@ impl Grant {
         }
         let is_off_limits =
             |own: &PathBuf| holds_in_any_case(own, path) || access == Access::Graft && holds_in_any_case(path, own);
-        // plugward keeps the transcripts of its own sessions in its store.
-        let reads_transcript = kind == Kind::Read && self.places.transcript.as_deref() == Some(path);
-        let is_off_limits = !reads_transcript && self.places.forbidden.iter().any(is_off_limits);
+        // plugward keeps the transcripts of its own sessions, and many skills, in its own folders.
+        let is_lent = || {
+            self.places.transcript.as_deref() == Some(path) || self.rights.lent.iter().any(|folder| holds(folder, path))
+        };
+        let is_off_limits = self.places.forbidden.iter().any(is_off_limits) && !(kind == Kind::Read && is_lent());
         if !is_off_limits && kind == Kind::Read && self.is_system(path) {
             return Ok(Location::Shared);
         }

@@ -87,6 +87,7 @@ const EXECUTED: &[&[&str]] = &[
     &[".local", "bin"],
     &[".mcp.json"],
     &[".muse", "hooks.json"],
+    &[".muse", "skills"],
     &[".pre-commit-config.yaml"],
     &[".profile"],
     &[".vscode", "mcp.json"],

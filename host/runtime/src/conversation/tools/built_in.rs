@@ -121,7 +121,7 @@ impl Agent {
             BuiltIn::Shell => parse::<shell::Shell>(input)?.run(&self.session, &confinement, &cwd).await,
             BuiltIn::Skill => {
                 let SkillInput { skill, args } = parse(input)?;
-                self.use_skill(skill.trim_start_matches('/'), &args).await
+                self.use_skill(&skill, &args).await
             }
             BuiltIn::Agent => {
                 let AgentInput { prompt, subagent_type } = parse(input)?;

@@ -12,8 +12,11 @@ use plugward_sandbox::grant::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::catalog::excerpt;
+
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const USUAL_LINES: usize = 2000;
+const MAX_LINE: usize = 10_000;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Read {
@@ -47,7 +50,8 @@ impl Read {
         let text = plugward_formats::text::decode(&bytes).context("it is not UTF-8 text")?;
         let mut lines = (1..).zip(text.lines()).skip(self.offset.unwrap_or(1).saturating_sub(1));
         let shown = lines.by_ref().take(self.limit.unwrap_or(USUAL_LINES));
-        let mut output: String = shown.map(|(number, line): (usize, _)| format!("{number}\t{line:.2000}\n")).collect();
+        let mut output: String =
+            shown.map(|(number, line): (usize, _)| format!("{number}\t{}\n", excerpt(line, MAX_LINE))).collect();
         match lines.next() {
             Some((next, _)) => output += &format!("[more follows, from line {next}]"),
             None if output.is_empty() => output += "[there are no lines here]",

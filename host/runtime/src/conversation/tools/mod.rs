@@ -51,17 +51,31 @@ impl Tool {
         }
     }
 
-    /// Guards and rules judge text, so they must see the very path that will be used.
-    pub fn with_absolute_paths(&self, input: &Value, session: &Session) -> Value {
-        let mut input = input.clone();
-        for key in ["file_path", "path"].iter().filter(|_| matches!(self, Self::BuiltIn(_))) {
-            if let Some(Value::String(path)) = input.get_mut(key) {
-                *path = real_path(&resolve(path, session.cwd(), session.places.home.as_deref()))
-                    .to_string_lossy()
-                    .into_owned();
-            }
-        }
-        input
+    /// The ways to write one call, since guards and rules judge text. The first is the one that runs.
+    pub fn spellings(&self, input: &Value, session: &Session) -> Vec<Value> {
+        let key = match self {
+            Self::BuiltIn(BuiltIn::Read | BuiltIn::Write | BuiltIn::Edit) => "file_path",
+            Self::BuiltIn(BuiltIn::Glob | BuiltIn::Grep) => "path",
+            Self::BuiltIn(BuiltIn::Skill) => "skill",
+            _ => return vec![input.clone()],
+        };
+        let Some(written) = input[key].as_str().or((key == "path").then_some(".")) else { return vec![input.clone()] };
+        let names = if key == "skill" {
+            let catalog = session.skills().unwrap_or_default();
+            let entry = catalog.get(written.trim_start_matches('/'));
+            entry
+                .map(|entry| [entry.name.clone(), entry.skill.name.clone()])
+                .unwrap_or_else(|_| [written.into(), written.into()])
+        } else {
+            let path = resolve(written, session.cwd(), session.places.home.as_deref());
+            [real_path(&path), path].map(|path| path.to_string_lossy().into_owned())
+        };
+        let spelt = |name: String| {
+            let mut input = input.clone();
+            input[key] = name.into();
+            input
+        };
+        names.map(spelt).into()
     }
 }
 
