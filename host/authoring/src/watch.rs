@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use walkdir::{DirEntry, WalkDir};
 
+use crate::Language;
+
 /// Projects are small, and polling works on every file system and with every editor's way of saving.
 const INTERVAL: Duration = Duration::from_millis(250);
 
@@ -18,9 +20,12 @@ pub struct Sources {
 impl Sources {
     /// Looks at `folder`, leaving out what a build makes.
     pub fn of(folder: &Path) -> Self {
+        // Where some other tool makes the component, that is the very file to watch.
+        let is_built_here = Language::detect(folder).is_some();
         let is_source = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
-            let is_made = name.ends_with(".wasm") || matches!(&*name, ".git" | "Cargo.lock" | "node_modules");
+            let is_made =
+                is_built_here && name.ends_with(".wasm") || matches!(&*name, ".git" | "Cargo.lock" | "node_modules");
             !is_made && !entry.path().join("CACHEDIR.TAG").exists()
         };
         let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_source).flatten();

@@ -52,6 +52,9 @@ async fn refresh(args: &Args, is_approved: bool, context: &Context) -> Result<()
         }
     }
     session.move_sessions_on(&name)?;
+    if let Err(error) = context.runtime.follow_changes(&context.caller).await {
+        context.output.warn(format!("{error:#}"));
+    }
     context.output.show(&json!({"name": name, "digest": digest}), |page| {
         page.line(format!("Installed {name} ({}). Watching for changes; stop with Ctrl-C.", digest.short()));
     })
