@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use plugward_formats::hook::Client;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::harness::{Ran, User, repository};
@@ -157,7 +158,8 @@ trust_level = "trusted"
         let session = exchange("session/new", json!({"cwd": self.user.workspace, "mcpServers": []}));
         let prompt = json!({"sessionId": session["result"]["sessionId"], "prompt": [{"type": "text", "text": "go"}]});
         let question = exchange("session/prompt", prompt);
-        drop(stdin);
+        // It does not always leave when its input ends. `timeout` passes the signal on.
+        kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
         child.wait().unwrap();
         question
     }

@@ -24,6 +24,9 @@ fn commands_that_give_rights_or_edit_the_store_are_denied() {
         assert_eq!(report["decision"], "deny", "{command}");
         assert_contains(&report["reason"], "only the user");
     }
+    let mut from_inside = user.bash("rm store.db");
+    from_inside["cwd"] = json!(user.store());
+    assert_eq!(user.dispatch(&from_inside)["decision"], "deny");
 }
 
 #[test]

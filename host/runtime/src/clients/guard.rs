@@ -119,7 +119,8 @@ impl OwnFiles {
             Cow::from(command)
         };
         let has_clue = |text: &str| self.clues.iter().any(|clue| text.contains(clue.as_str()));
-        if !has_clue(&plain) && !cwd.to_str().is_some_and(has_clue) {
+        let runs_inside = cwd.to_str().is_some_and(has_clue) && self.roots.iter().any(|root| cwd.starts_with(root));
+        if !runs_inside && !has_clue(&plain) {
             return None;
         }
         let spelt_out =
