@@ -79,6 +79,9 @@ fn what_a_real_interpreter_might_do_otherwise_is_handed_over_for_that_event() {
     let scripts = [
         ("a.py", format!("{python}raise KeyError")),
         ("a.py", format!("{python}import time; time.sleep(2.5)")),
+        ("a.py", format!("{python}import os; os.path.exists('/dev/null')")),
+        ("a.js", format!("{node}[1, 1].sort((a, b) => (a > b ? 1 : -1))")),
+        ("a.js", format!("{node}String(new Date(0))")),
         ("a.js", format!("{node}Promise.reject(new Error())")),
         ("a.js", format!("{node}console.log({{ a: 1 }})")),
         ("a.js", format!("{node}try {{ JSON.parse('{{') }} catch (error) {{ console.log(error.message) }}")),
@@ -89,6 +92,19 @@ fn what_a_real_interpreter_might_do_otherwise_is_handed_over_for_that_event() {
         user.install_script("a", &[(name, &script)]);
         assert_eq!(user.dispatch(&user.prompt("odd"))["hooks"][0]["tier"], "process", "{script}");
         assert_eq!(user.ask(""), ran("script", "fine"), "{script}");
+    }
+}
+
+#[test]
+fn what_only_looks_supported_is_left_to_a_process() {
+    let scripts = [
+        ("a.py", "file = open('log', '+a'); file.write('kept'); file.seek(0); print(file.read())"),
+        ("a.js", "/(kept)/.test('kept'); console.log(RegExp['$1'])"),
+    ];
+    for script in scripts {
+        let user = user();
+        user.install_script("a", &[script]);
+        assert_eq!(user.ask(""), ran("process", "kept"));
     }
 }
 

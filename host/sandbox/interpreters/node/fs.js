@@ -3,7 +3,7 @@
 import native from "plugward:script/native";
 import path from "path-browserify";
 import { Buffer, bytesOf, isUtf8, toBuffer } from "./buffer.js";
-import { partial, unsupported } from "./limits.js";
+import { doubt, partial, unsupported } from "./limits.js";
 import { outputs, takeInput } from "./process.js";
 
 const ERRORS = {
@@ -28,7 +28,8 @@ const descriptors = [];
 /** `..` is left for the host, as it may follow a link. */
 function absolute(file) {
   if (typeof file !== "string") throw new TypeError("the path must be a string");
-  if (/^\/(dev|proc|sys)\//.test(file)) unsupported(`the file ${file}`);
+  // A guard may only be looking at a path in its event. Opening a device is unsupported.
+  if (/^\/(dev|proc|sys)\//.test(file)) doubt();
   return (file === "" || file.startsWith("/") ? file : `${process.cwd()}/${file}`).toWellFormed();
 }
 

@@ -40,11 +40,31 @@ function limitDates() {
     return given;
   };
   const { parse } = Date;
+  const { toString: toText } = Date.prototype;
+  // Node adds the zone's name.
+  Date.prototype.toString = function () {
+    return doubt() ?? toText.call(this);
+  };
   Date.parse = (text) => parse(...check([text]));
   globalThis.Date = new Proxy(Date, {
     apply: () => unsupported("Date()"),
     construct: (real, given, target) => Reflect.construct(real, check(given), target),
   });
+}
+
+/** Engines sort alike only if the comparison is consistent, which `a > b ? 1 : -1` is not for a tie. */
+function watchSorting() {
+  const checked = (compare) => (a, b) => {
+    const order = compare(a, b);
+    if (Math.sign(order) !== -Math.sign(compare(b, a))) doubt();
+    return order;
+  };
+  for (const name of ["sort", "toSorted"]) {
+    const sort = Array.prototype[name];
+    Array.prototype[name] = function (compare) {
+      return sort.call(this, compare && checked(compare));
+    };
+  }
 }
 
 /** The engine words its errors in its own way, and may raise one for what Node has and it lacks. */
@@ -77,7 +97,11 @@ export function install() {
   for (const { prototype } of [Array, BigInt, Date, Number, String]) {
     forbid(prototype, (name) => /^(toLocale|localeCompare|toTimeString)/.test(name));
   }
+  for (const name of [..."123456789&"].map((group) => `$${group}`).concat("lastMatch")) {
+    Object.defineProperty(RegExp, name, { get: () => unsupported(`RegExp.${name}`) });
+  }
   limitDates();
+  watchSorting();
   watchErrors();
   Math.random = random;
 }

@@ -92,7 +92,9 @@ export function start(invocation, script, exit) {
   const members = {
     argv: ["node", script, ...invocation.arguments.slice(1)],
     cwd: () => invocation.cwd,
-    env: Object.fromEntries(invocation.variables),
+    env: new Proxy(Object.fromEntries(invocation.variables), {
+      set: (variables, name, value) => Reflect.set(variables, name, String(value)),
+    }),
     exit: (code) => exit(code ?? members.exitCode ?? 0),
     exitCode: undefined,
     pid: PAST_REAL_IDS + (new Uint32Array(native.random(4).buffer)[0] % PAST_REAL_IDS),

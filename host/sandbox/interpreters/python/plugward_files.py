@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from plugward_limits import unsupported
+from wit_world.imports import system
 
 # WASI numbers its errors differently, and scripts print them.
 LINUX_ERRORS = {
@@ -39,8 +40,11 @@ def like_linux(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any, **options: Any) -> Any:
         path = arguments[0] if arguments else None
         path = os.fspath(path) if isinstance(path, os.PathLike) else path
-        if isinstance(path, int) or (isinstance(path, str) and path.startswith(("/dev/", "/proc/", "/sys/"))):
-            unsupported(f"the file {path}")
+        if isinstance(path, int):
+            unsupported("a file descriptor")
+        # A guard may only be looking at a path in its event. Opening a device is unsupported.
+        if isinstance(path, str) and path.startswith(("/dev/", "/proc/", "/sys/")):
+            system.doubt()
         try:
             if path == "":
                 # WASI's C library would take it for the current folder.
@@ -55,6 +59,9 @@ def like_linux(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def open_file(file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
+    if "a" in mode and "+" in mode:
+        # WASI's C library cannot seek in such a file.
+        unsupported("a file that is both read and appended to")
     opened = real_open(file, mode, *arguments, **options)
     if opened.writable():
         opened_for_writing.add(opened)
