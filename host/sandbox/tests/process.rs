@@ -110,6 +110,8 @@ async fn common_programs_run_with_nothing_refused() {
             ("node -e 'console.log(require(\"child_process\").execSync(\"echo hi\").toString())'", "hi"),
             ("cat /dev/stdin >/dev/stdout 2>/dev/null", r#"{"a": 1}"#),
             ("diff <(echo a) <(echo a) && cat <<<here", "here"),
+            ("stat -c %F /usr/bin/python3; stat -Lc %F /usr/bin/python3", "symbolic link\nregular file"),
+            ("[ -x /usr/bin/env ] && [ ! -x /usr/bin/nonesuch ] && echo found", "found"),
             ("head -c3 /dev/urandom | wc -c", "3"),
             ("basename \"$(readlink /proc/self/exe)\"; cat /proc/self/comm /proc/$$/comm; :", "readlink\ncat\nbash"),
             ("ls -l | wc -l; find . -name '*.js'; grep -rl JSON .; stat -c %F .", "2\n./hook.js\n./hook.js\ndirectory"),
@@ -158,6 +160,8 @@ async fn home_and_temp_are_private_and_whole() {
             ("printf '#!/bin/sh\necho ran' >/tmp/run; chmod +x /tmp/run; /tmp/run; cp /tmp/run ~; ~/run", "ran\nran"),
             ("cd $(mktemp -d); umask 077; touch a; ln -s a b; ln a c; mv c d; stat -Lc %a b; rm -r $PWD", "600"),
             ("cd /tmp; mkfifo pipe; cat pipe & echo through >pipe; wait", "through"),
+            ("cd /tmp; mkfifo i o; cat <i >o & exec 3>i 4<o; echo both ways >&3; head -n1 <&4", "both ways"),
+            ("cd /tmp; mkfifo empty; : >empty & wc -c <empty", "0"),
             ("cd ~/store/package; python3 -c 'import lib'; ls __pycache__ | wc -l", "1"),
             ("mkdir -p ~/.notes/log; echo real >~/.notes/log/a", ""),
         ])
@@ -291,6 +295,16 @@ async fn only_granted_hosts_are_reached() {
 }
 
 #[tokio::test]
+async fn a_granted_host_is_reached_by_way_of_the_name_server() {
+    let port = server().await;
+    let plugin = Plugin::granted(&[READS[0], (Net, &format!("localhost:{port}"))]);
+    // With its final dot the name is not in the command's `/etc/hosts`, so it goes the way of any other.
+    let look_up = "python3 -c 'import socket; print(socket.gethostbyname(\"localhost.\"))'";
+    let [python, node] = fetchers(&format!("http://localhost.:{port}"));
+    plugin.check(&[(look_up, "198.18.0.1"), (&python, "hello"), (&node, "hello")]).await;
+}
+
+#[tokio::test]
 async fn only_tcp_leaves_the_sandbox() {
     let plugin = Plugin::granted(WRITES);
     let _socket = std::os::unix::net::UnixListener::bind(plugin.workspace.join("service")).unwrap();
@@ -299,6 +313,7 @@ async fn only_tcp_leaves_the_sandbox() {
         ("socket(type=SOCK_DGRAM)", &["net any host without TCP"]),
         ("create_server((\"127.0.0.1\", 0))", &["net clients by listening"]),
         ("socketpair(type=SOCK_DGRAM)", &[]),
+        ("socket(AF_INET6, SOCK_DGRAM)", &[]),
     ] {
         plugin.output(&format!("! python3 -c 'from socket import *; {call}'")).await;
         assert_eq!(plugin.refused(), refused);
@@ -320,6 +335,15 @@ async fn limits_hold_for_the_tree_as_a_whole() {
     assert_ne!(run("head -c 5M /dev/zero >/tmp/large; :").await.unwrap().code, 0);
     let counted = run("for i in {1..20}; do /bin/true; done; sh -c 'while sleep 99 & do echo; done'; :").await.unwrap();
     assert_eq!(counted.stdout.len(), limits.processes - ["bash", "sh"].len());
+}
+
+#[tokio::test]
+async fn a_program_cannot_hide_from_the_limits_by_being_unreadable() {
+    let plugin = Plugin::granted(READS);
+    plugin.file("spin.c", "void _start(void) { for (;;); }");
+    plugin.outside("cc -static -nostdlib -o spin spin.c").await;
+    let outcome = plugin.bash("cp spin /tmp; chmod 111 /tmp/spin; /tmp/spin").run(b"", PATIENCE).await;
+    assert!(matches!(&outcome, Err(Failure::Crashed(cause)) if cause.contains("cannot be measured")), "{outcome:?}");
 }
 
 #[tokio::test]

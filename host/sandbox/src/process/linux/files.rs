@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{self, AtFlags, CWD, FileType, Gid, Mode, OFlags, StatxFlags, Timestamps, Uid};
 use rustix::io::Errno;
 
-use super::kernel::{Call, DONE, Reply};
+use super::kernel::{Call, DONE, Reply, has_writer};
 use super::request::{Entry, PathArg, Request};
 use crate::files::LastLink::{Follow, Keep};
 use crate::grant::Access::{self, Graft, Inspect, Read, Write};
@@ -33,7 +33,7 @@ pub fn open(request: &Request<'_>, arg: PathArg, flags: u64, mode: u64) -> io::R
         request.writable(&path, last)?
     } else {
         let reach = Some(&request.supervisor.reach).filter(|_| !is_bare);
-        if let Some(found) = reach.filter(|_| last == Follow).and_then(|reach| reach.find_library(&path)) {
+        if let Some(found) = reach.and_then(|reach| reach.find_library(&path, last)) {
             return found.map(|_| Reply::Proceed);
         }
         let entry = request.existing(&path, Read, last)?;
@@ -51,11 +51,12 @@ pub fn open(request: &Request<'_>, arg: PathArg, flags: u64, mode: u64) -> io::R
     let is_fifo = |stat: fs::Stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo;
     match entry.open(flags, mode) {
         Ok(file) if may_wait && !asked.contains(OFlags::WRONLY) && is_fifo(fs::fstat(&file)?) => {
-            let has_writer = move || {
-                let is_ready = poll(&mut [PollFd::new(&file, PollFlags::IN)], Some(&Timespec::default())) == Ok(1);
-                is_ready.then(|| file.try_clone())
+            let once_met = move || {
+                // A writer that has come and gone leaves its data, or a hang-up.
+                let was_met = poll(&mut [PollFd::new(&file, PollFlags::IN)], Some(&Timespec::default())) == Ok(1);
+                has_writer(file.as_fd()).and_then(|is_met| (is_met || was_met).then(|| file.try_clone()).transpose()).transpose()
             };
-            request.later(open_fifo(request.call.clone(), asked, has_writer))
+            request.later(open_fifo(request.call.clone(), asked, once_met))
         }
         Err(error) if may_wait && error.raw_os_error() == Some(libc::ENXIO) && is_fifo(entry.stat()?) => {
             request.later(open_fifo(request.call.clone(), asked, move || entry.open(flags, mode).ok().map(Ok)))
@@ -89,9 +90,7 @@ fn inspect<T>(
         return Ok(look(CWD, &request.start(arg), AtFlags::empty()).map_err(|_| Errno::BADF)?);
     };
     let (path, last) = (request.absolute(arg, written)?, arg.last_link());
-    if last == Follow
-        && let Some(found) = request.supervisor.reach.find_library(&path)
-    {
+    if let Some(found) = request.supervisor.reach.find_library(&path, last) {
         return Ok(look(found?.as_fd(), "".as_ref(), AtFlags::EMPTY_PATH)?);
     }
     let entry = request.existing(&path, Inspect, last)?;
@@ -116,10 +115,13 @@ pub fn statfs(request: &Request<'_>, arg: PathArg, result: u64) -> io::Result<Re
 
 pub fn access(request: &Request<'_>, arg: PathArg, mode: u64) -> io::Result<Reply> {
     let mode = fs::Access::from_bits_retain(mode as u32);
+    let (path, last) = (request.path(arg)?, arg.last_link());
     let entry = if mode.contains(fs::Access::WRITE_OK) {
-        request.writable(&request.path(arg)?, arg.last_link())?
+        request.writable(&path, last)?
+    } else if let Some(found) = request.supervisor.reach.find_library(&path, last) {
+        Entry::held(found?)
     } else {
-        existing(request, arg, if mode.contains(fs::Access::READ_OK) { Read } else { Inspect })?
+        request.existing(&path, if mode.contains(fs::Access::READ_OK) { Read } else { Inspect }, last)?
     };
     done(fs::accessat(&entry.folder, &entry.name, mode, entry.flags() | AtFlags::EACCESS))
 }

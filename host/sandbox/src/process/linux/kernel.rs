@@ -1,4 +1,4 @@
-//! Safe wrappers for seccomp's notifications and for a stopped caller's memory, which rustix lacks.
+//! Safe wrappers for seccomp's notifications, a stopped caller's memory, and other calls that rustix lacks.
 #![expect(unsafe_code, reason = "these system calls have no safe binding")]
 
 use std::ffi::{OsString, c_long, c_void};
@@ -46,6 +46,16 @@ pub fn confine(ruleset: BorrowedFd<'_>, filter: &[libc::sock_filter]) -> io::Res
         checked(libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0))?;
         let listener = libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, FILTER_FLAGS, &program);
         Ok(OwnedFd::from_raw_fd(checked(listener)? as RawFd))
+    }
+}
+
+/// Whether a FIFO is open for writing anywhere, though nothing may have been written yet.
+pub fn has_writer(fifo: BorrowedFd<'_>) -> io::Result<bool> {
+    let (_reader, copy) = io::pipe()?;
+    // SAFETY: it takes only numbers. Unlike `read`, it leaves what it finds in place.
+    match checked(unsafe { libc::tee(fifo.as_raw_fd(), copy.as_raw_fd(), 1, libc::SPLICE_F_NONBLOCK) } as c_long) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(true),
+        copied => Ok(copied? > 0),
     }
 }
 

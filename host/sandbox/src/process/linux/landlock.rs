@@ -11,6 +11,7 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, fstat, open, openat2};
 use rustix::io::Errno;
 
 use super::request::Entry;
+use crate::files::LastLink;
 use crate::grant::{Grant, SYSTEM_ROOTS};
 
 /// Files outside the program roots that nearly every program opens as it starts.
@@ -59,11 +60,12 @@ impl Reach {
 
     /// Finds a path in one system call, if the kernel sees it stay among the system's libraries, all
     /// of which are granted. Any other path has to be walked.
-    pub fn find_library(&self, path: &Path) -> Option<io::Result<OwnedFd>> {
+    pub fn find_library(&self, path: &Path, last: LastLink) -> Option<io::Result<OwnedFd>> {
         let path = path.as_os_str().as_encoded_bytes();
         let (folder, below) =
             self.libraries.iter().find_map(|(root, folder)| Some((folder, path.strip_prefix(root.as_bytes())?)))?;
-        match openat2(folder, below, PINNED, Mode::empty(), ResolveFlags::BENEATH) {
+        let flags = if last == LastLink::Keep { PINNED | OFlags::NOFOLLOW } else { PINNED };
+        match openat2(folder, below, flags, Mode::empty(), ResolveFlags::BENEATH) {
             found @ (Ok(_) | Err(Errno::NOENT)) if !below.is_empty() => Some(found.map_err(Into::into)),
             _ => None,
         }

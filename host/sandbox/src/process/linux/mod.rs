@@ -135,8 +135,8 @@ fn supervise(
             }
         }
         if interval.is_some() && audited.elapsed() >= AUDIT_INTERVAL {
-            if let Err(excess) = supervisor.tree.audit() {
-                report(reporter, Err(Failure::Crashed(excess.to_string())));
+            if let Err(cause) = supervisor.tree.audit() {
+                report(reporter, Err(Failure::Crashed(cause)));
                 return Ok(());
             }
             audited = Instant::now();

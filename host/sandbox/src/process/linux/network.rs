@@ -5,10 +5,12 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::os::fd::{AsFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use plugward_formats::permission::Kind;
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::Errno;
+use tokio::time::timeout;
 use url::Host;
 
 use super::kernel::{Call, DONE, Reply};
@@ -20,10 +22,15 @@ use crate::net::{self, NetError};
 /// The bits of a socket's type that are not flags.
 pub const SOCKET_TYPE: i32 = 0xf;
 
+/// The caller waits for `connect` even on a socket that does not block, so its own timeout cannot end that.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
 pub fn socket(request: &Request<'_>, family: i32, kind: i32, protocol: i32) -> io::Result<Reply> {
     match (family, kind & SOCKET_TYPE, protocol) {
         (libc::AF_INET | libc::AF_INET6, libc::SOCK_STREAM, 0 | libc::IPPROTO_TCP)
         | (libc::AF_UNIX, libc::SOCK_STREAM | libc::SOCK_SEQPACKET, _) => Ok(Reply::Proceed),
+        // curl makes one at each start, to learn whether there is IPv6.
+        (libc::AF_INET6, libc::SOCK_DGRAM, _) => Err(Errno::AFNOSUPPORT.into()),
         (libc::AF_INET | libc::AF_INET6, ..) => Err(forbid(request, "any host without TCP")),
         _ => Err(Errno::AFNOSUPPORT.into()),
     }
@@ -60,7 +67,7 @@ pub fn connect(request: &Request<'_>, socket: RawFd, address: u64, length: u32) 
     };
     let confinement = supervisor.confinement.clone();
     request.later(async move {
-        match net::connect(&confinement, &host, port).await {
+        match timeout(CONNECT_TIMEOUT, net::connect(&confinement, &host, port)).await.map_err(|_| Errno::TIMEDOUT)? {
             Ok(connection) => replace(&call, socket, connection),
             Err(NetError::Refused(_)) => Err(Errno::ACCESS.into()),
             Err(_) => Err(Errno::CONNREFUSED.into()),

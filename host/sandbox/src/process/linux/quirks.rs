@@ -66,7 +66,9 @@ pub fn variables(confinement: &Confinement) -> Vec<(&'static str, OsString)> {
 /// Moves Python's cache of the package's modules into the data folder, as the package is read-only.
 pub fn relocate(grant: &Grant, path: PathBuf) -> PathBuf {
     let is_cache = |folder: &&Path| folder.as_os_str().as_bytes().ends_with(b"/__pycache__");
-    if let Some(cache) = path.ancestors().take(2).find(is_cache)
+    // Every path comes by here, and comparing bytes is quicker than parsing it.
+    if path.as_os_str().as_bytes().starts_with(grant.rights.package.as_os_str().as_bytes())
+        && let Some(cache) = path.ancestors().take(2).find(is_cache)
         && cache.starts_with(&grant.rights.package)
         && let (Some(data), Ok(name)) = (&grant.rights.data, path.strip_prefix(cache))
     {

@@ -1,16 +1,16 @@
 //! One call in the supervisor's hands, and the way from its path arguments to checked entries.
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::{fs, io};
 
 use plugward_formats::permission::Kind;
 use rustix::fs::{AtFlags, Mode, OFlags, Stat, openat, statat};
 use rustix::io::Errno;
 use tokio::runtime;
-use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
 
 use super::kernel::{Call, Reply};
 use super::landlock::Reach;
@@ -34,14 +34,14 @@ pub struct Supervisor {
     pub copies: Copies,
     pub names: Names,
     runtime: runtime::Handle,
-    waiting: Arc<Semaphore>,
+    /// These end with the tree, so no connection is made for a command that is gone.
+    waiting: RefCell<JoinSet<()>>,
 }
 
 impl Supervisor {
     pub fn new(confinement: Confinement, reach: Reach, keeper: i32, limits: Limits, runtime: runtime::Handle) -> Self {
-        let waiting = Arc::new(Semaphore::new(MAX_WAITING));
-        let tree = Tree::new(keeper, limits);
-Self { confinement, reach, tree, copies: Copies::default(), names: Names::default(), runtime, waiting }
+        let (tree, waiting) = (Tree::new(keeper, limits), RefCell::default());
+        Self { confinement, reach, tree, copies: Copies::default(), names: Names::default(), runtime, waiting }
     }
 
     pub fn serve(&self, call: Call) {
@@ -51,11 +51,12 @@ Self { confinement, reach, tree, copies: Copies::default(), names: Names::defaul
 
     /// Runs work that may have to wait, without holding up the tree's other calls.
     pub fn spawn(&self, work: impl Future<Output: Send> + Send + 'static) -> io::Result<()> {
-        let permit = self.waiting.clone().try_acquire_owned().map_err(|_| Errno::NOBUFS)?;
-        self.runtime.spawn(async move {
-            work.await;
-            drop(permit);
-        });
+        let mut waiting = self.waiting.borrow_mut();
+        while waiting.try_join_next().is_some() {}
+        if waiting.len() == MAX_WAITING {
+            return Err(Errno::NOBUFS.into());
+        }
+        waiting.spawn_on(async move { _ = work.await }, &self.runtime);
         Ok(())
     }
 }

@@ -39,6 +39,23 @@ struct Process {
     threads: Vec<i32>,
 }
 
+impl Process {
+    /// A sum of figures about its memory. A thread that has exited reports none, though the others go on.
+    fn bytes(&self, file: &str, names: &[&str]) -> Option<u64> {
+        self.threads.iter().find_map(|&thread| procfs::sum(thread, file, names, 10).ok()).map(|kib| kib << 10)
+    }
+
+    /// The kernel withholds the figures of a process whose program is not readable, and of one that has exited.
+    fn is_hidden(&self) -> bool {
+        let is_withheld = |thread| {
+            fs::read(format!("/proc/{thread}/io")).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+        };
+        let is_alive = |thread| procfs::field(thread, "status", "RssAnon", 10).is_ok();
+        let first_alive = self.threads.iter().find(|&&thread| is_alive(thread));
+        first_alive.is_some_and(|&thread| is_withheld(thread) && is_alive(thread))
+    }
+}
+
 impl Tree {
     pub fn new(keeper: i32, limits: Limits) -> Self {
         Self { keeper, limits, headroom: limits.processes.saturating_sub(1).into(), entries_made: 0.into() }
@@ -54,25 +71,24 @@ impl Tree {
         self.entries_made.update(|count| count + 1);
     }
 
-    /// Says which limit the tree has passed, if any.
-    pub fn audit(&self) -> Result<(), Exceeded> {
+    /// Says why the tree has to go, if it does.
+    pub fn audit(&self) -> Result<(), String> {
         let processes = self.processes();
-        // A main thread that has exited reports no memory, though the others go on.
-        let total = |file, names| -> u64 {
-            let threads = processes.iter().filter_map(|process| process.threads.last());
-            threads.filter_map(|&thread| procfs::sum(thread, file, names, 10).ok()).sum()
-        };
+        if processes.iter().any(Process::is_hidden) {
+            return Err("it ran a program that may not be read, so its use of memory and disk cannot be measured".into());
+        }
+        let total = |file, names| processes.iter().filter_map(|process| process.bytes(file, names)).sum::<u64>();
         // The quick figure counts shared pages once for each process, so the slow one has to agree.
-        if total("status", &["RssAnon", "RssShmem", "VmSwap"]) << 10 > self.limits.memory
-            && total("smaps_rollup", &["Pss_Anon", "Pss_Shmem", "SwapPss"]) << 10 > self.limits.memory
+        if total("status", &["RssAnon", "RssShmem", "VmSwap"]) > self.limits.memory
+            && total("smaps_rollup", &["Pss_Anon", "Pss_Shmem", "SwapPss"]) > self.limits.memory
         {
-            return Err(Exceeded::bytes(self.limits.memory, "of memory"));
+            return Err(Exceeded::bytes(self.limits.memory, "of memory").to_string());
         }
         // A parent takes over the figures of each child that it reaps.
         let everyone = processes.iter().map(|process| process.id).chain([self.keeper]);
         let written: u64 = everyone.filter_map(|id| procfs::field(id, "io", "write_bytes", 10).ok()).sum();
         if written + self.entries_made.get() * Quota::ENTRY > self.limits.disk {
-            return Err(Exceeded::bytes(self.limits.disk, "written in one run"));
+            return Err(Exceeded::bytes(self.limits.disk, "written in one run").to_string());
         }
         Ok(())
     }
