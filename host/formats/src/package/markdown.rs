@@ -65,7 +65,12 @@ impl Package {
 }
 
 fn skill_parts(skill: &Skill, instructions: &Instructions) -> Vec<Part> {
-    let part = |what, summary: String| Part { id: skill.part_id(what), definition: summary.clone(), summary };
+    let part = |what, summary: String| Part {
+        id: skill.part_id(what),
+        definition: summary.clone(),
+        summary,
+        is_command: what != skill::TOOLS,
+    };
     let mut parts = Vec::new();
     let commands: Vec<_> = template::shell_commands(&instructions.body).into_iter().map(|it| it.text).collect();
     if !commands.is_empty() {

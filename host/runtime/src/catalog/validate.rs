@@ -139,7 +139,7 @@ impl Runtime {
     }
 
     fn process_obstacle(&self, parts: &[Part]) -> Option<Withheld> {
-        parts.iter().find(|part| part.id != crate::plugins::MAIN)?;
+        parts.iter().find(|part| part.is_command)?;
         let reason = match self.0.policy.decide(Action::UseTier(Tier::Process)) {
             Err(denial) => denial.to_string(),
             Ok(()) => format!("they {}", process::support().err()?),
