@@ -42,6 +42,23 @@ fn orphan_of(user: &User) -> impl Fn() -> bool + use<> {
 }
 
 #[test]
+fn inspect_names_the_toolchains_only_of_a_plugin_that_has_commands() {
+    let user = User::new();
+    user.install_command("hook", "", "bash", json!({}));
+    for (name, server) in
+        [("local", json!({"command": "cat"})), ("remote", json!({"type": "http", "url": "http://localhost:1"}))]
+    {
+        let folder = user.server_plugin(name, json!({"mcpServers": {"one": server}}));
+        user.ok(&["plugin", "install", folder.to_str().unwrap()]);
+    }
+    for (name, is_shown) in [("hook", true), ("local", true), ("remote", false)] {
+        assert_eq!(user.ok(&["plugin", "inspect", name]).contains("~/.pyenv"), is_shown, "{name}");
+        let inspection = user.json(&["plugin", "inspect", name]);
+        assert_eq!(inspection["program_roots"].as_array().unwrap().contains(&json!("/usr")), is_shown, "{name}");
+    }
+}
+
+#[test]
 fn a_timeout_ends_every_descendant() {
     for ending in ["sleep 300; true", "true"] {
         let user = User::new();

@@ -9,7 +9,7 @@ use plugward_formats::location::Revision;
 use plugward_formats::options::{OptionSpec, Options};
 use plugward_formats::package::Withheld;
 use plugward_formats::permission::{Anchor, HostPattern, Kind, PathPattern, Permission, Power, Request, Right};
-use plugward_sandbox::grant::{Access, is_protected_path, is_protected_variable};
+use plugward_sandbox::grant::{Access, SYSTEM_ROOTS, TOOLCHAIN_ROOTS, is_protected_path, is_protected_variable};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -78,6 +78,8 @@ pub struct Inspection {
     pub permissions: Vec<PermissionStatus>,
     /// What it seems to need and does not hold. Each one's reason says what stops working without it.
     pub suggestions: Vec<PermissionStatus>,
+    /// The programs and toolchains that its commands may read and run whatever it is granted, if it has any commands.
+    pub program_roots: Vec<String>,
     /// What it ships that plugward does not use.
     pub withheld: Vec<Withheld>,
     /// What the user can set.
@@ -196,7 +198,9 @@ impl Session {
             }),
             value: public.0.get(key).cloned(),
         };
+        let parts = package.parts();
         Ok(Inspection {
+            program_roots: if parts.iter().any(|part| part.is_command) { program_roots() } else { Vec::new() },
             summary: summarize(visible),
             switched_off: switched_off(record, &package, version),
             // The version in use may be damaged, which must not hold up its replacement.
@@ -204,8 +208,7 @@ impl Session {
                 .pending
                 .as_ref()
                 .and_then(|update| self.runtime.changes(record, &record.current, update).ok()),
-            parts: package
-                .parts()
+            parts: parts
                 .into_iter()
                 .map(|part| PartStatus {
                     state: state(&part.id),
@@ -230,6 +233,11 @@ impl Session {
             diagnostics: package.diagnostics,
         })
     }
+}
+
+fn program_roots() -> Vec<String> {
+    let toolchains = TOOLCHAIN_ROOTS.iter().map(|root| format!("~/{root}"));
+    SYSTEM_ROOTS.iter().map(ToString::to_string).chain(toolchains).collect()
 }
 
 fn summarize(Visible { record, is_enabled, .. }: &Visible) -> Summary {

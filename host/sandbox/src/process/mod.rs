@@ -23,7 +23,6 @@ pub use child::{Child, leftovers_gone};
 use serde::Serialize;
 pub use trial::try_out;
 
-pub use crate::grant::{SYSTEM_ROOTS, TOOLCHAIN_ROOTS};
 use crate::{Confinement, Failure};
 
 /// What a command and all its descendants may use between them.

@@ -66,6 +66,8 @@ pub fn describe(page: &mut Page, plugin: &Inspection) {
     }
 }
 
+const ROOTS_PER_LINE: usize = 6;
+
 fn describe_rights(page: &mut Page, plugin: &Inspection) {
     let summary = &plugin.summary;
     let version = summary.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
@@ -97,6 +99,13 @@ fn describe_rights(page: &mut Page, plugin: &Inspection) {
             .permissions
             .iter()
             .for_each(|permission| page.line(format!("  - {}", explain(permission, summary.status))));
+        if !plugin.program_roots.is_empty() {
+            page.line("  - read basic facts about this machine, and read and run the programs and toolchains in");
+            plugin
+                .program_roots
+                .chunks(ROOTS_PER_LINE)
+                .for_each(|roots| page.line(format!("      {}", roots.join("  "))));
+        }
         page.line("  Every other file, variable and host is refused.");
     }
     if !plugin.suggestions.is_empty() {
