@@ -7,6 +7,7 @@ mod kit;
 mod model;
 
 mod activation;
+mod audit;
 mod authoring;
 mod background_hooks;
 mod bound_secrets;

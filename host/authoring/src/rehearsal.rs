@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use plugward_formats::dirs::Dirs;
 use plugward_formats::hook::Fixture;
 use plugward_formats::permission::{Kind, Permission};
-use plugward_runtime::audit::Action;
+use plugward_runtime::audit::{Action, Filter};
 use plugward_runtime::distribution::Choices;
 use plugward_runtime::plugins::{Approval, Inspection};
 use plugward_runtime::sandbox::grant::{Access, Cause, Refusal, is_protected_path};
@@ -145,8 +145,8 @@ impl Rehearsal {
             }
         }
         self.runtime.finish_background().await;
-        self.runtime.audit().flush()?;
-        let entries = self.runtime.audit().latest(Some(&self.name), u32::MAX as usize)?.into_iter();
+        let filter = Filter { plugin: Some(self.name.clone()), ..Filter::default() };
+        let entries = self.runtime.audit().latest(&filter, usize::MAX)?.into_iter().map(|logged| logged.entry);
         Ok(entries
             .filter_map(|entry| if let Action::Refused(refusal) = entry.action { Some(refusal) } else { None })
             .collect())

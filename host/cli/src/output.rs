@@ -96,6 +96,11 @@ impl Page {
         self.0.extend([&printable_lines(text), "\n"]);
     }
 
+    /// Adds one line of JSON, for a stream of them.
+    pub fn json_line(&mut self, value: &impl Serialize) {
+        self.0 += &format!("{}\n", serde_json::json!(value));
+    }
+
     /// Adds each label that has a value, with that value beside it.
     pub fn fields<const N: usize>(&mut self, fields: [(&str, Option<String>); N]) {
         let filled = |(label, value): (&str, Option<String>)| Some([label.into(), value.filter(|it| !it.is_empty())?]);

@@ -67,7 +67,7 @@ pub enum Command {
     Serve(conversation::SetupArgs),
     /// Let a project contribute its own extensions
     Trust(trust::Args),
-    /// Show changes of rights, verdicts and refusals
+    /// Show, verify or export the log of changes of rights, verdicts and refusals
     Audit(audit::Args),
     /// Print the JSON Schema of a kind of file
     Schema { file: schema::File },
@@ -147,7 +147,7 @@ async fn execute(command: Command, context: &Context, worker: Option<Worker>) ->
         Command::Chat(args) => conversation::chat(args, context).await?,
         Command::Serve(args) => conversation::serve(args, context).await?,
         Command::Trust(args) => trust::run(&args, context)?,
-        Command::Audit(args) => audit::run(&args, context)?,
+        Command::Audit(args) => audit::run(args, context).await?,
         Command::Schema { file } => schema::run(file)?,
         Command::Doctor => return doctor::run(context).await,
         Command::Daemon(command) => daemon::run(command, context).await?,

@@ -11,7 +11,6 @@ use plugward_sandbox::Failure;
 use tokio::time::timeout_at;
 
 use super::{Dispatch, Hook, component};
-use crate::audit::{Action, Entry};
 use crate::clients::drops_context;
 use crate::plugins::Scope;
 use crate::session::View;
@@ -35,11 +34,12 @@ impl Session {
     /// Runs the hooks for an event of this session, all before `deadline`.
     pub async fn dispatch(&self, event: Arc<Event>, deadline: Instant) -> Dispatch {
         let mut dispatch = Dispatch::default();
-        match self.view() {
+        let view = self.view();
+        match &view {
             Ok(view) => {
                 let news = view.notices.iter().filter(|notice| self.claim_notice(&notice.topic));
                 news.for_each(|notice| dispatch.tell_user(&notice.text));
-                for broken in view.broken.iter().filter(|broken| may_hook(&view, &broken.record.name)) {
+                for broken in view.broken.iter().filter(|broken| may_hook(view, &broken.record.name)) {
                     self.fail_closed(
                         &mut dispatch,
                         &event,
@@ -50,9 +50,9 @@ impl Session {
                     || !self.scoped_hooks.is_empty()
                     || view.plugins.iter().any(|plugin| !plugin.package.hooks.is_empty());
                 if may_have_late_answers && !drops_context(&event) {
-                    self.add_late_answers(&view, &event, &mut dispatch);
+                    self.add_late_answers(view, &event, &mut dispatch);
                 }
-                let mut hooks = self.matching_hooks(&view, &event, deadline, &mut dispatch).await;
+                let mut hooks = self.matching_hooks(view, &event, deadline, &mut dispatch).await;
                 hooks.retain(|hook| self.includes(hook.plugin.name(), &hook.id));
                 self.run_hooks(&hooks, event.clone(), deadline, &mut dispatch).await;
             }
@@ -63,11 +63,7 @@ impl Session {
         }
         self.guard_itself(&event, &mut dispatch);
         self.keep_context_that_would_be_dropped(&event, &dispatch);
-        let decision = dispatch.verdict.decision;
-        if !dispatch.hooks.is_empty() || decision != Decision::Pass {
-            let verdict = Action::Verdict { event: event.name.clone(), subject: event.subject.clone(), decision };
-            self.runtime.audit().note(Entry::new(verdict).in_session(self.id()));
-        }
+        self.log_verdict(view.as_deref().ok(), &event, &dispatch, None);
         dispatch
     }
 

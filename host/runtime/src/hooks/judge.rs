@@ -7,9 +7,10 @@ use plugward_sandbox::Failure;
 use plugward_sandbox::grant::Refusal;
 
 use super::{Dispatch, Ending, Hook, HookReport, Outcome, Run};
-use crate::audit::{Action, Entry};
+use crate::audit::{Action, Entry, HookRun};
 use crate::plugins::Plugin;
 use crate::policy::Tier;
+use crate::session::View;
 use crate::{Digest, Session};
 
 /// How many refusals a notice spells out. The audit log has them all.
@@ -132,6 +133,24 @@ impl Session {
                 self.audit(plugin, Action::Refused(refusal));
             }
         }
+    }
+
+    /// Logs the verdict on an event, unless nothing had a say in it. `rule` is the policy's, if that decided.
+    pub(super) fn log_verdict(&self, view: Option<&View>, event: &Event, dispatch: &Dispatch, rule: Option<String>) {
+        let (decision, reports) = (dispatch.verdict.decision, &dispatch.hooks);
+        if reports.is_empty() && decision == Decision::Pass {
+            return;
+        }
+        let run = |it: &HookReport| HookRun { plugin: it.plugin.clone(), outcome: it.outcome, micros: it.micros };
+        let verdict = Action::Verdict { event: event.name.clone(), subject: event.subject.clone(), decision };
+        let mut entry = Entry { rule, hooks: reports.iter().map(run).collect(), ..Entry::new(verdict) };
+        if decision != Decision::Pass
+            && let Some(report) = reports.iter().find(|report| report.outcome == Outcome::Answered(decision))
+            && let Some(plugin) = view.and_then(|view| view.plugins.iter().find(|it| it.name() == report.plugin))
+        {
+            entry = entry.about(plugin.name(), plugin.version.digest);
+        }
+        self.runtime.audit().note(entry.in_session(self.id()));
     }
 
     pub(crate) fn audit(&self, plugin: &Plugin, action: Action) {
