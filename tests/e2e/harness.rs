@@ -39,6 +39,7 @@ pub struct User {
     pub is_online: bool,
     /// The user and group that commands run as, if not the tests' own.
     account: Option<u32>,
+    is_managed: bool,
     _folder: TempDir,
 }
 
@@ -48,7 +49,16 @@ impl User {
         let root = folder.path().canonicalize().unwrap();
         let (home, workspace) = (root.join("home"), root.join("home/project"));
         fs::create_dir_all(workspace.join(".git")).unwrap();
-        Self { root, home, workspace, env: Vec::new(), is_online: false, account: None, _folder: folder }
+        Self {
+            root,
+            home,
+            workspace,
+            env: Vec::new(),
+            is_online: false,
+            account: None,
+            is_managed: false,
+            _folder: folder,
+        }
     }
 
     /// A user with the tests' own account and, if that is root, one with an ordinary account.
@@ -70,6 +80,16 @@ impl User {
 
     pub fn has_own_account(&self) -> bool {
         self.account.is_some()
+    }
+
+    /// A user whose commands see `etc`, in its root, as `/etc`. The machine's own is never touched.
+    pub fn managed() -> Self {
+        let mut user = Self::new();
+        // What programs need in order to know their user and localhost.
+        let copy = "mkdir etc && cp -RP /etc/passwd /etc/group /etc/hosts etc";
+        Ran::wait(user.command("sh").args(["-c", copy]).current_dir(&user.root).spawn().unwrap()).success();
+        user.is_managed = true;
+        user
     }
 
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
@@ -99,6 +119,11 @@ impl User {
         let built = Path::new(&program).strip_prefix(Path::new(PLUGWARD).parent().unwrap());
         let copy = built.ok().filter(|_| self.has_own_account()).map(|name| self.root.join(name));
         let mut command = Command::new(copy.as_ref().map_or(program.as_ref(), |copy| copy.as_os_str()));
+        if self.is_managed {
+            command = Command::new("unshare");
+            command.args(["--map-root-user", "--mount", "/bin/sh", "-c", r#"mount --bind "$0" /etc && exec "$@""#]);
+            command.arg(self.root.join("etc")).arg(&program);
+        }
         if let Some(account) = self.account {
             give(&self.home, account);
             command.uid(account).gid(account);

@@ -32,6 +32,7 @@ mod mcp_proxy;
 mod mcp_remote;
 mod mcp_serve;
 mod mcp_servers;
+mod policy;
 mod probes;
 mod process_hooks;
 mod published;

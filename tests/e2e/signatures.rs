@@ -111,7 +111,10 @@ async fn a_policy_can_trust_a_signer_for_every_user() {
     publish(&user, tools.speaker("2"), "ed25519");
 
     let mut config = Config::new(Dirs::under(&user.store(), &user.home));
-    config.policy.trusted_signers.push(signer.parse().unwrap());
+    config.policy = Some(
+        plugward_runtime::policy::Policy::parse(&format!("trusted_signers: [{signer}]"), "policy.yaml".as_ref())
+            .unwrap(),
+    );
     let session =
         Runtime::new(config).transient_session(&Caller { cwd: user.workspace.clone(), ..Caller::this_process() });
     let report = session.update(&[], &Choices::default(), Arc::new(|_, _| ())).await.unwrap();

@@ -24,7 +24,8 @@ fn embed(user: &User, policy: Policy) -> Session {
     let dirs = Dirs { config: user.home.join(".config/plugward"), ..Dirs::under(&user.store(), &user.home) };
     let environment = [("PATH".into(), "/usr/bin:/bin".into())].into_iter().chain(user.env.clone()).collect();
     let caller = Caller { cwd: user.workspace.clone(), environment, ..Caller::this_process() };
-    Runtime::new(Config { policy, allocation: Allocation::OnDemand, ..Config::new(dirs) }).transient_session(&caller)
+    Runtime::new(Config { policy: Some(policy), allocation: Allocation::OnDemand, ..Config::new(dirs) })
+        .transient_session(&caller)
 }
 
 async fn call(session: &Session, tool: SkillTool, input: Value) -> Result<String, String> {
@@ -229,7 +230,7 @@ async fn a_script_runs_confined_once_review_and_policy_allow_it() {
     assert!(!user.workspace.join("seen").exists());
     assert_contains(run(Policy::default(), "../SKILL.md").await.unwrap_err(), "outside");
     assert_contains(run(Policy::default(), "pour.sh; id").await.unwrap_err(), "has no file");
-    let only_others = Policy { skill_scripts: Some(vec!["other".into()]), ..Policy::default() };
+    let only_others = Policy::parse("allowed_skill_scripts: [other]", "policy.yaml".as_ref()).unwrap();
     assert_contains(run(only_others, "pour.sh").await.unwrap_err(), "the administrator's policy");
 }
 

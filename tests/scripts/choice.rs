@@ -153,7 +153,10 @@ async fn a_policy_that_allows_only_wasm_admits_scripts_and_no_way_round_them() {
     let user = user();
     user.install_script("a", &[(EVASIVE[0].0, EVASIVE[0].1)]);
     let dirs = Dirs { store: user.store(), cache: user.cache(), ..Dirs::under(&user.root.join("none"), &user.home) };
-    let runtime = Runtime::new(Config { policy: Policy { wasm_only: true, ..Policy::default() }, ..Config::new(dirs) });
+    let runtime = Runtime::new(Config {
+        policy: Some(Policy::parse("wasm_only: true", "policy.yaml".as_ref()).unwrap()),
+        ..Config::new(dirs)
+    });
     let caller = Caller { cwd: user.workspace.clone(), environment: Default::default(), ..Caller::this_process() };
     for (prompt, outcome) in [("plain", "pass"), ("call", "not_run"), ("plain", "pass")] {
         let dispatch = runtime.dispatch(Event::parse(user.prompt(prompt).to_string()).unwrap(), &caller).await;

@@ -19,6 +19,7 @@ pub mod mcp;
 pub mod options;
 pub mod package;
 pub mod permission;
+pub mod policy;
 pub mod schema;
 pub mod settings;
 pub mod skill;

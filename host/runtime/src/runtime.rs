@@ -12,7 +12,7 @@ use crate::audit::AuditLog;
 use crate::clients::OwnFiles;
 use crate::hooks::Slots;
 use crate::plugins::Entrypoints;
-use crate::policy::Policy;
+use crate::policy::{self, Policy};
 use crate::scripts::Scripts;
 use crate::session::Sessions;
 use crate::snapshot::Snapshot;
@@ -23,16 +23,16 @@ use crate::store::Store;
 pub struct Config {
     /// Where the user's files are.
     pub dirs: Dirs,
-    /// The administrator's limits.
-    pub policy: Policy,
+    /// Limits to apply in place of this machine's managed policy.
+    pub policy: Option<Policy>,
     /// A pool makes calls cheap, and is not worth setting up for only a few.
     pub allocation: Allocation,
 }
 
 impl Config {
-    /// For a process that lives long, with no administrator's limits.
+    /// For a process that lives long, under this machine's managed policy.
     pub fn new(dirs: Dirs) -> Self {
-        Self { dirs, policy: Policy::default(), allocation: Allocation::Pooled }
+        Self { dirs, policy: None, allocation: Allocation::Pooled }
     }
 }
 
@@ -42,7 +42,7 @@ pub struct Runtime(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub dirs: Dirs,
-    pub policy: Policy,
+    pub policy: policy::Origin,
     pub store: Store,
     pub audit: AuditLog,
     pub entrypoints: Entrypoints,
@@ -69,7 +69,7 @@ impl Runtime {
             engine: OnceLock::new(),
             snapshot: Mutex::default(),
             dirs,
-            policy,
+            policy: policy::Origin::new(policy),
             allocation,
         }))
     }
@@ -93,13 +93,14 @@ impl Runtime {
         engine.as_ref().map_err(|error| anyhow!("the Wasm engine cannot start: {error:#}"))
     }
 
-    /// The store and the user's settings as they are at this moment.
+    /// The policy, the store and the user's settings as they are at this moment.
     pub(crate) fn snapshot(&self) -> Result<Arc<Snapshot>> {
-        let last = self.0.snapshot.lock().clone();
-        if let Some(snapshot) = last.filter(|snapshot| snapshot.is_current()) {
+        let (policy, last) = (self.policy()?, self.0.snapshot.lock().clone());
+        if let Some(snapshot) = last.filter(|snapshot| Arc::ptr_eq(&snapshot.policy, &policy) && snapshot.is_current())
+        {
             return Ok(snapshot);
         }
-        let snapshot = Arc::new(Snapshot::take(&self.0.store, &self.0.dirs)?);
+        let snapshot = Arc::new(Snapshot::take(&self.0.store, &self.0.dirs, policy)?);
         *self.0.snapshot.lock() = Some(snapshot.clone());
         Ok(snapshot)
     }

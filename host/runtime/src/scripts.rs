@@ -96,7 +96,7 @@ impl Runtime {
     }
 
     pub(crate) fn allows_processes(&self) -> bool {
-        self.0.policy.decide(Action::UseTier(Tier::Process)).is_ok()
+        self.policy().is_ok_and(|policy| policy.permits(Action::UseTier(Tier::Process)))
     }
 
     /// The script that `candidate` runs, or why it needs a real process.

@@ -1,4 +1,4 @@
-//! The store and the user's settings, read once and used until either changes.
+//! The policy, the store and the user's settings, read once and used until one of them changes.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,10 +11,12 @@ use plugward_formats::settings::Settings;
 
 use crate::Digest;
 use crate::plugins::Plugin;
+use crate::policy::Policy;
 use crate::stamps::Stamps;
 use crate::store::{Contents, Store};
 
 pub(crate) struct Snapshot {
+    pub policy: Arc<Policy>,
     pub store: Contents,
     pub settings: Settings,
     /// What was wrong with the settings.
@@ -25,12 +27,12 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn take(store: &Store, dirs: &Dirs) -> Result<Self> {
+    pub fn take(store: &Store, dirs: &Dirs, policy: Arc<Policy>) -> Result<Self> {
         let settings_files: Vec<_> = Settings::user_files(dirs).into_iter().map(|(path, _)| path).collect();
         let stamps = Stamps::take(settings_files.iter().chain([&store.records_file()]));
         let mut diagnostics = Vec::new();
         let settings = Settings::read(&settings_files, &mut diagnostics);
-        Ok(Self { store: store.read()?, settings, diagnostics, loaded: Mutex::default(), stamps })
+        Ok(Self { policy, store: store.read()?, settings, diagnostics, loaded: Mutex::default(), stamps })
     }
 
     pub fn is_current(&self) -> bool {

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, Zoned, civil};
+use jiff::{Span, Timestamp, ZonedDateTime, civil};
 use plugward_formats::hook::Decision;
 use plugward_formats::text;
 use plugward_runtime::audit::{Action, Collector, Filter, Logged};
@@ -137,8 +137,8 @@ fn decision(name: String) -> serde_json::Result<Decision> {
 }
 
 fn parse_time(typed: &str) -> Result<Timestamp, &'static str> {
-    let ago = || Zoned::now().checked_sub(typed.parse::<Span>().ok()?.abs()).ok();
-    let local = || typed.parse::<civil::DateTime>().ok()?.to_zoned(TimeZone::system()).ok();
+    let ago = || ZonedDateTime::now().checked_sub(typed.parse::<Span>().ok()?.abs()).ok();
+    let local = || typed.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok();
     let time = typed.parse().ok().or_else(|| Some(ago().or_else(local)?.timestamp()));
     time.ok_or("write a span such as 2h or 7d, a date such as 2027-01-02, or a time such as 2027-01-02T15:00Z")
 }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use plugward_formats::dirs::create_private;
 use plugward_runtime::clients::Finding;
+use plugward_runtime::policy::Policy;
 use plugward_runtime::sandbox::{Failure, process};
 use serde::Serialize;
 
@@ -26,7 +27,7 @@ impl Check {
 }
 
 pub async fn run(context: &Context) -> Result<ExitCode> {
-    let mut checks = vec![store(context), process_sandbox().await];
+    let mut checks = vec![store(context), policy(), process_sandbox().await];
     checks.extend(connections(context).await);
     context.output.show(&checks[..], |page| {
         let row = |check: &Check| [if check.ok { "ok" } else { "problem" }, &check.name, &check.detail].map(Into::into);
@@ -44,6 +45,14 @@ fn store(context: &Context) -> Check {
         }
     };
     Check::new("store", finding)
+}
+
+fn policy() -> Check {
+    let describe = |policy: Policy| match policy.files().len() {
+        0 => "this machine has none".into(),
+        _ => "is valid; `plugward policy check` lists its files".into(),
+    };
+    Check::new("policy", Policy::managed().map(describe).map_err(|problem| problem.to_string()))
 }
 
 async fn process_sandbox() -> Check {

@@ -14,6 +14,7 @@ mod lock;
 mod marketplace;
 mod mcp;
 mod plugin;
+mod policy;
 mod schema;
 mod skill;
 mod trust;
@@ -67,6 +68,9 @@ pub enum Command {
     Serve(conversation::SetupArgs),
     /// Let a project contribute its own extensions
     Trust(trust::Args),
+    /// Check the administrator's policy, or ask what it decides
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Show, verify or export the log of changes of rights, verdicts and refusals
     Audit(audit::Args),
     /// Print the JSON Schema of a kind of file
@@ -82,7 +86,7 @@ impl Command {
     /// Whether connected clients may be out of date after it.
     fn may_change_plugins(&self) -> bool {
         use Command::*;
-        !matches!(self, Connect(_) | Daemon(_) | Disconnect(_) | Doctor | Hook(_) | Skill(_))
+        !matches!(self, Audit(_) | Connect(_) | Daemon(_) | Disconnect(_) | Doctor | Hook(_) | Policy(_) | Skill(_))
     }
 }
 
@@ -147,6 +151,7 @@ async fn execute(command: Command, context: &Context, worker: Option<Worker>) ->
         Command::Chat(args) => conversation::chat(args, context).await?,
         Command::Serve(args) => conversation::serve(args, context).await?,
         Command::Trust(args) => trust::run(&args, context)?,
+        Command::Policy(command) => policy::run(command, context)?,
         Command::Audit(args) => audit::run(args, context).await?,
         Command::Schema { file } => schema::run(file)?,
         Command::Doctor => return doctor::run(context).await,

@@ -107,7 +107,15 @@ pub struct HookRun {
 
 impl Entry {
     pub(crate) fn new(action: Action) -> Self {
-        Self { time: Timestamp::now(), action, plugin: None, digest: None, session: None, rule: None, hooks: Vec::new() }
+        Self {
+            time: Timestamp::now(),
+            action,
+            plugin: None,
+            digest: None,
+            session: None,
+            rule: None,
+            hooks: Vec::new(),
+        }
     }
 
     pub(crate) fn about(self, plugin: &str, digest: Digest) -> Self {
@@ -140,40 +148,41 @@ impl Display for Entry {
 
 impl Entry {
     fn describe(&self) -> String {
-    let list = |permissions: &[Permission]| permissions.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    match &self.action {
-        Action::Installed { source } => format!("installed from {source}"),
-        Action::Approved { parts, permissions } => {
-            format!("approved {} with [{}]", parts.join(", "), list(permissions))
-        }
-        Action::Rejected { parts } => format!("rejected {}", parts.join(", ")),
-        Action::Granted { permissions } => format!("granted {}", list(permissions)),
-        Action::Revoked { permissions } => format!("revoked {}", list(permissions)),
-        Action::Enabled => "enabled".into(),
-        Action::Disabled => "disabled".into(),
-        Action::Configured { options } => format!("changed the options {}", options.join(", ")),
-        Action::Switched { parts, enabled } => {
-            format!("switched {} {}", if *enabled { "on" } else { "off" }, parts.join(", "))
-        }
-        Action::RolledBack => "rolled back".into(),
-        Action::TrustedSigner { signer: Some(signer) } => format!("approved the updates of {signer} in advance"),
-        Action::TrustedSigner { signer: None } => "stopped approving updates in advance".into(),
-        Action::Removed => "removed".into(),
-        Action::Trusted { folder } => format!("trusted {}", folder.display()),
-        Action::Distrusted { folder } => format!("stopped trusting {}", folder.display()),
-        Action::Activated { error: None } => "activated".into(),
-        Action::Activated { error: Some(error) } => format!("failed to activate: {error}"),
-        Action::Verdict { event, subject, decision } => {
-            format!("{decision}: {event} {}", subject.as_deref().unwrap_or_default())
-        }
-        Action::NoVerdict { hook, .. } => format!("{hook} gave no verdict"),
-        Action::SignedIn { server } => format!("signed in to {server}"),
-        Action::SignedOut { server } => format!("signed out of {server}"),
-        Action::Called { tool } => format!("called {tool}"),
-        Action::Refused(refusal) => match self.plugin.as_deref().and_then(|plugin| refusal.remedy(plugin)) {
-            Some(command) => format!("refused: {refusal}; to allow it, run: {command}"),
-            None => format!("refused: {refusal}"),
-        },
+        let list =
+            |permissions: &[Permission]| permissions.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        match &self.action {
+            Action::Installed { source } => format!("installed from {source}"),
+            Action::Approved { parts, permissions } => {
+                format!("approved {} with [{}]", parts.join(", "), list(permissions))
+            }
+            Action::Rejected { parts } => format!("rejected {}", parts.join(", ")),
+            Action::Granted { permissions } => format!("granted {}", list(permissions)),
+            Action::Revoked { permissions } => format!("revoked {}", list(permissions)),
+            Action::Enabled => "enabled".into(),
+            Action::Disabled => "disabled".into(),
+            Action::Configured { options } => format!("changed the options {}", options.join(", ")),
+            Action::Switched { parts, enabled } => {
+                format!("switched {} {}", if *enabled { "on" } else { "off" }, parts.join(", "))
+            }
+            Action::RolledBack => "rolled back".into(),
+            Action::TrustedSigner { signer: Some(signer) } => format!("approved the updates of {signer} in advance"),
+            Action::TrustedSigner { signer: None } => "stopped approving updates in advance".into(),
+            Action::Removed => "removed".into(),
+            Action::Trusted { folder } => format!("trusted {}", folder.display()),
+            Action::Distrusted { folder } => format!("stopped trusting {}", folder.display()),
+            Action::Activated { error: None } => "activated".into(),
+            Action::Activated { error: Some(error) } => format!("failed to activate: {error}"),
+            Action::Verdict { event, subject, decision } => {
+                format!("{decision}: {event} {}", subject.as_deref().unwrap_or_default())
+            }
+            Action::NoVerdict { hook, .. } => format!("{hook} gave no verdict"),
+            Action::SignedIn { server } => format!("signed in to {server}"),
+            Action::SignedOut { server } => format!("signed out of {server}"),
+            Action::Called { tool } => format!("called {tool}"),
+            Action::Refused(refusal) => match self.plugin.as_deref().and_then(|plugin| refusal.remedy(plugin)) {
+                Some(command) => format!("refused: {refusal}; to allow it, run: {command}"),
+                None => format!("refused: {refusal}"),
+            },
             Action::Policy { effect, enforced: true } => format!("the policy {effect}"),
             Action::Policy { effect, enforced: false } => format!("reported only: the policy {effect}"),
         }

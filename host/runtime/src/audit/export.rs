@@ -31,7 +31,8 @@ pub struct Collector {
 impl Collector {
     /// The collector at `endpoint`, or else the one that OpenTelemetry's variables name.
     pub fn new(endpoint: Option<&str>, environment: &Environment) -> Result<Self> {
-        let endpoint = endpoint.or(environment.get(ENDPOINT)).with_context(|| format!("give a URL, or set {ENDPOINT}"))?;
+        let endpoint =
+            endpoint.or(environment.get(ENDPOINT)).with_context(|| format!("give a URL, or set {ENDPOINT}"))?;
         let url = format!("{}/v1/logs", endpoint.trim_end_matches('/').trim_end_matches("/v1/logs"));
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.context("the collector's address is no URL such as https://collector.example:4318")?;
@@ -101,7 +102,10 @@ fn log_record(logged: &Logged) -> Value {
     let action = &logged.entry.action;
     let is_warning = matches!(
         action,
-        Action::Refused(_) | Action::NoVerdict { .. } | Action::Policy { .. } | Action::Verdict { decision: Decision::Deny, .. }
+        Action::Refused(_)
+            | Action::NoVerdict { .. }
+            | Action::Policy { .. }
+            | Action::Verdict { decision: Decision::Deny, .. }
     );
     let fields = json!(logged);
     let attributes = fields.as_object().into_iter().flatten().filter_map(|(key, value)| match &**key {

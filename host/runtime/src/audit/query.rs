@@ -159,7 +159,8 @@ impl AuditLog {
     pub fn after(&self, cursor: &mut i64, filter: &Filter, limit: usize) -> Result<Vec<Logged>> {
         let search = Search::new(filter);
         self.read(|connection| {
-            let mut statement = connection.prepare_cached("SELECT id, hash, entry FROM audit WHERE id > ?1 ORDER BY id")?;
+            let mut statement =
+                connection.prepare_cached("SELECT id, hash, entry FROM audit WHERE id > ?1 ORDER BY id")?;
             let (mut rows, mut found) = (statement.query([*cursor])?, Vec::new());
             while found.len() < limit
                 && let Some(row) = rows.next()?

@@ -15,7 +15,8 @@ fn sql(log: &AuditLog, statements: &str) {
 /// Changes of rights at 1, 4 and 7, with refusals between.
 fn sample(path: PathBuf, target: &str) -> AuditLog {
     let log = AuditLog::new(path);
-    log.record_all((0..9).map(|at| if at % 3 == 0 { Entry::new(Action::Enabled) } else { refusal("a", target) })).unwrap();
+    log.record_all((0..9).map(|at| if at % 3 == 0 { Entry::new(Action::Enabled) } else { refusal("a", target) }))
+        .unwrap();
     log
 }
 

@@ -17,7 +17,7 @@ use super::{ScopedHooks, SkillEntry, SkillKind};
 use crate::Session;
 use crate::audit;
 use crate::plugins::Plugin;
-use crate::policy::{Action, Tier};
+use crate::policy::Action;
 
 /// How long all of one skill's shell commands may take together.
 const SHELL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -178,8 +178,7 @@ impl Session {
         let settings = Settings::read(&own.map(|(file, _)| file).chain(claude).collect::<Vec<_>>(), &mut problems);
         match problems.pop() {
             Some(problem) => Err(anyhow!(problem).context("cannot tell whether skills may run commands")),
-            None => Ok(settings.disables_skill_shell()
-                || self.runtime.0.policy.decide(Action::UseTier(Tier::Process)).is_err()),
+            None => Ok(settings.disables_skill_shell() || self.runtime.decide(Action::RunSkillShell).is_err()),
         }
     }
 

@@ -89,7 +89,7 @@ impl Session {
             let now = Owner { plugin: current, origin: then.origin };
             let mut plugin = Plugin { main: None, ..Plugin::clone(&then.plugin) };
             plugin.rights =
-                Arc::new(Rights { approved: now.plugin.rights.approved.clone(), ..Rights::clone(&plugin.rights) });
+                Arc::new(Rights { package: plugin.rights.package.clone(), ..Rights::clone(&now.plugin.rights) });
             plugin.package.hooks = hooks.iter().filter(|hook| now.check_approved(&hook.id).is_ok()).cloned().collect();
             let approve = |hook: &HookDefinition| {
                 (hook.id.clone(), PartReview { fingerprint: Digest::of(&hook.definition), state: PartState::Approved })

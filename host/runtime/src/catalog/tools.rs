@@ -202,7 +202,7 @@ impl Session {
     ) -> Result<ScriptOutput> {
         let catalog = self.skills()?;
         let entry = catalog.get(name)?;
-        self.runtime.0.policy.decide(Action::RunSkillScript { skill: &entry.name })?;
+        self.runtime.decide(Action::RunSkillScript(&entry.name))?;
         ensure!(!self.is_skill_shell_disabled()?, "skills may not run commands here");
         let below = script.trim_start_matches("./");
         let file = entry.file(&format!("{}/{}", skill::SCRIPTS, below.strip_prefix("scripts/").unwrap_or(below)))?;

@@ -140,7 +140,7 @@ impl Runtime {
 
     fn process_obstacle(&self, parts: &[Part]) -> Option<Withheld> {
         parts.iter().find(|part| part.is_command)?;
-        let reason = match self.0.policy.decide(Action::UseTier(Tier::Process)) {
+        let reason = match self.decide(Action::UseTier(Tier::Process)) {
             Err(denial) => denial.to_string(),
             Ok(()) => format!("they {}", process::support().err()?),
         };

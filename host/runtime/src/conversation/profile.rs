@@ -94,7 +94,7 @@ impl Profile {
             approved: granted
                 .chain([Right::Write(PathPattern { anchor: Anchor::Workspace, below: PathBuf::new() })])
                 .collect(),
-            ceiling: session.runtime.0.policy.ceiling.clone(),
+            ceiling: session.runtime.policy()?.ceiling().clone(),
             ..Rights::default()
         };
         Ok(Self {

@@ -12,6 +12,7 @@ use plugward_formats::marketplace::Entry;
 use super::git::{self, Repository};
 use super::marketplace::{Market, MarketKey};
 use super::oci::Image;
+use crate::policy::Action;
 use crate::store::{Record, Staged, Work, repository_key};
 use crate::{Digest, Runtime, Source};
 
@@ -71,6 +72,7 @@ impl<'a> Fetcher<'a> {
 
     /// Stages the plugin at `address`, which belongs to `source`.
     pub fn fetch(&self, address: &Address, source: &Source, listed: Option<Listed<'_>>) -> Result<Fetched> {
+        self.runtime.decide(Action::Fetch(source))?;
         let (location, reference) = (&address.location, address.reference.as_deref());
         let mut revision = Revision { marketplace_commit: listed.and_then(|it| it.1.cloned()), ..Revision::default() };
         let (mut staging, mut warnings) = (self.work.stage(location.to_string())?, Vec::new());

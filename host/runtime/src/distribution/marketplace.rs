@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::Failed;
 use super::fetch::Fetcher;
+use crate::policy::Action;
 use crate::store::{MarketplaceRecord, Record, Records, repository_key};
 use crate::{Runtime, Source};
 
@@ -225,6 +226,9 @@ impl Fetcher<'_> {
     }
 
     fn fetch_market(&self, Address { location, reference }: Address, name: Option<String>) -> Result<Market> {
+        let source =
+            Source::Marketplace { name: name.clone().unwrap_or_else(|| location.name()), location: location.clone() };
+        self.runtime.decide(Action::Fetch(&source))?;
         let commit = match &location {
             Location::Git { url, .. } => Some(self.resolve(url, reference.as_deref())?),
             _ => None,

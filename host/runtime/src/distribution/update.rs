@@ -11,6 +11,7 @@ use super::marketplace::MarketKey;
 use super::{Choices, Installed, Observer, Outcome, Report};
 use crate::audit::{Action, Entry};
 use crate::plugins::{Approval, PartState};
+use crate::policy::Identity;
 use crate::store::{Record, Version};
 use crate::{Session, Source};
 
@@ -64,9 +65,9 @@ impl Session {
         self.runtime.audit().record(Entry::new(action).about(name, record.current.digest))
     }
 
-    /// Lets a pending update run if the user or the policy has approved it in advance.
+    /// Lets a new plugin or a pending update run if the user or the policy has approved it in advance.
     pub(super) async fn approve_in_advance(&self, installed: &mut Installed) {
-        if installed.outcome != Outcome::Pending || !installed.needs_review {
+        if !installed.needs_review {
             return;
         }
         match self.try_approve_in_advance(installed).await {
@@ -79,8 +80,16 @@ impl Session {
     async fn try_approve_in_advance(&self, installed: &Installed) -> Result<bool> {
         let record = self.view()?.find(&installed.name)?.record.clone();
         let (current, update) = (&record.current, record.newest());
-        let mut trusted = self.runtime.0.policy.trusted_signers.iter().chain(&record.trusted_signer);
-        let is_trusted = update.signer == current.signer && trusted.any(|it| Some(it) == update.signer.as_ref());
+        let policy = self.runtime.policy()?;
+        if policy.preapproves(Identity::of(&record, update)) {
+            let shown = self.inspect(&record.name)?;
+            ensure!(shown.reviewed_digest() == update.digest, "{} changed while it was being installed", record.name);
+            return self.approve(&shown, &Approval::default()).await.map(|_| true);
+        }
+        let trusts = |signer| policy.trusts(signer) || record.trusted_signer.as_ref() == Some(signer);
+        let is_trusted = installed.outcome == Outcome::Pending
+            && update.signer == current.signer
+            && update.signer.as_ref().is_some_and(trusts);
         // Approving the whole update must not let a part run that the user held back.
         if !is_trusted || current.has(PartState::Waiting) || current.has(PartState::Rejected) {
             return Ok(false);

@@ -53,7 +53,9 @@ impl Attempt {
         let Output { code, stdout, stderr } =
             if let Some(output) = self.run_as_script(handler, &command, &payload).await? {
                 output
-            } else if let Err(denial) = self.session.runtime.0.policy.decide(Action::UseTier(Tier::Process)) {
+            } else if !self.plugin.is_managed()
+                && let Err(denial) = self.session.runtime.decide(Action::UseTier(Tier::Process))
+            {
                 return Ok(Ending::Declined(denial.to_string()));
             } else {
                 command.spawn().await?.finish(payload.as_bytes(), self.timeout(), watch).await?

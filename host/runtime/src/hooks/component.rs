@@ -42,7 +42,13 @@ pub(super) fn add_matching(
         }
         Err(failure) => {
             let mut lost = main.declared.iter().enumerate().filter(|(index, trigger)| is_wanted(*index, trigger));
-            hooks.push(hook(MAIN.into(), lost.any(|(_, trigger)| trigger.declared.guard), Handler::Failed(failure)));
+            // A required plugin that no user approved has no record of its guards.
+            let is_unknown = plugin.is_imposed && !main.declared_are_current;
+            hooks.push(hook(
+                MAIN.into(),
+                is_unknown || lost.any(|(_, trigger)| trigger.declared.guard),
+                Handler::Failed(failure),
+            ));
         }
     }
 }
@@ -58,11 +64,12 @@ pub(super) fn call(
     hook: &wasm::Hook,
     deadline: Instant,
 ) -> Call {
+    let most = MAX_TIMEOUT.min(plugin.rights.ceiling.hook_time.unwrap_or(MAX_TIMEOUT));
     Call {
         confinement,
         options: plugin.options.clone(),
         services: Arc::new(PluginServices { session: session.clone(), plugin: plugin.clone() }),
-        timeout: hook.timeout_ms.map_or(MAX_TIMEOUT, |asked| Duration::from_millis(asked.into()).min(MAX_TIMEOUT)),
+        timeout: hook.timeout_ms.map_or(most, |asked| Duration::from_millis(asked.into()).min(most)),
         deadline,
     }
 }

@@ -24,7 +24,7 @@ impl Session {
             if definition.check(event, self.places.home.as_deref()).is_ok()
                 && plugin.version.approves(&definition.id)
                 && !is_switched_off(settings, plugin, definition)
-                && !self.runtime.is_run_by_client(event, plugin, definition)
+                && (plugin.is_imposed || !self.runtime.is_run_by_client(event, plugin, definition))
                 && is_due()
             {
                 hooks.push(Hook::declared(plugin, index));
@@ -40,7 +40,7 @@ impl Hook {
             plugin: plugin.clone(),
             id: definition.id.clone(),
             tier: tier(&definition.handler),
-            is_guard: is_guard(definition),
+            is_guard: is_guard(plugin, definition),
             handler: Handler::Declared { index },
         }
     }
@@ -52,12 +52,13 @@ pub(super) fn is_switched_off(settings: &Settings, plugin: &Plugin, definition: 
         Some((event, matcher)) => event == definition.event && matcher == definition.matcher.to_string(),
         None => *entry == definition.event,
     };
-    settings.disabled_plugin_hooks.get(plugin.name()).is_some_and(|entries| entries.iter().any(names_it))
+    !plugin.is_imposed
+        && settings.disabled_plugin_hooks.get(plugin.name()).is_some_and(|entries| entries.iter().any(names_it))
 }
 
 /// A hook that nobody waits for cannot stop anything.
-pub(super) fn is_guard(definition: &HookDefinition) -> bool {
-    definition.is_guard() && definition.timing == Timing::Awaited
+pub(super) fn is_guard(plugin: &Plugin, definition: &HookDefinition) -> bool {
+    (definition.is_guard() || plugin.is_managed()) && definition.timing == Timing::Awaited
 }
 
 pub(super) fn tier(handler: &hook::Handler) -> Tier {
@@ -105,7 +106,7 @@ impl Attempt {
 
     /// Its declared timeout, under the policy's cap.
     pub fn timeout(&self) -> Duration {
-        self.definition().timeout.min(self.session.runtime.0.policy.longest_hook.unwrap_or(Duration::MAX))
+        self.definition().timeout.min(self.plugin.rights.ceiling.hook_time.unwrap_or(Duration::MAX))
     }
 
     /// Runs the hook, or leaves it running in the background.
@@ -116,7 +117,7 @@ impl Attempt {
         // Nothing can wake an agent that has stopped, so a stop waits for the hooks that would.
         let holds_stop = matches!(definition.timing, Timing::Rewake { .. }) && background::is_stop(&self.event);
         let (ending, log) = if definition.timing == Timing::Awaited {
-            self.wait(deadline, can_detach && !definition.is_guard()).await
+            self.wait(deadline, can_detach && !is_guard(&self.plugin, definition)).await
         } else if can_detach && !holds_stop {
             self.detach(self.clone().queue_in_background())
         } else {

@@ -13,6 +13,7 @@ use tokio::time::timeout_at;
 use super::{Dispatch, Hook, component};
 use crate::clients::drops_context;
 use crate::plugins::Scope;
+use crate::policy::{Action, Ruling};
 use crate::session::View;
 use crate::{Caller, Runtime, Session};
 
@@ -39,6 +40,7 @@ impl Session {
             Ok(view) => {
                 let news = view.notices.iter().filter(|notice| self.claim_notice(&notice.topic));
                 news.for_each(|notice| dispatch.tell_user(&notice.text));
+                view.missing.iter().for_each(|ruling| self.fail_closed(&mut dispatch, &event, &ruling.to_string()));
                 for broken in view.broken.iter().filter(|broken| may_hook(view, &broken.record.name)) {
                     self.fail_closed(
                         &mut dispatch,
@@ -56,6 +58,7 @@ impl Session {
                 hooks.retain(|hook| self.includes(hook.plugin.name(), &hook.id));
                 self.run_hooks(&hooks, event.clone(), deadline, &mut dispatch).await;
             }
+            Err(error) if error.is::<Ruling>() => self.fail_closed(&mut dispatch, &event, &error.to_string()),
             Err(error) => {
                 let fix = "mend or restore that file, or delete it and install your plugins again";
                 self.fail_closed(&mut dispatch, &event, &format!("no hook can run: {error:#}; {fix}"));
@@ -63,7 +66,9 @@ impl Session {
         }
         self.guard_itself(&event, &mut dispatch);
         self.keep_context_that_would_be_dropped(&event, &dispatch);
-        self.log_verdict(view.as_deref().ok(), &event, &dispatch, None);
+        let view = view.as_deref().ok();
+        let rule = view.and_then(|view| self.apply_tool_rules(&view.snapshot.policy, &event, &mut dispatch.verdict));
+        self.log_verdict(view, &event, &dispatch, rule);
         dispatch
     }
 
@@ -150,9 +155,12 @@ impl Session {
     }
 }
 
-/// `enablePluginHooks: false` spares the hooks in settings files.
+/// `enablePluginHooks: false` spares the hooks in settings files, and nothing stops the administrator's.
 pub(super) fn may_hook(view: &View, plugin: &str) -> bool {
-    view.snapshot.settings.enable_plugin_hooks != Some(false) || Scope::ALL.iter().any(|it| it.plugin_name() == plugin)
+    let is_wanted = view.snapshot.settings.enable_plugin_hooks != Some(false)
+        || Scope::ALL.iter().any(|it| it.plugin_name() == plugin);
+    is_wanted && view.snapshot.policy.permits(Action::RunHooks(plugin))
+        || view.plugins.iter().any(|it| it.is_imposed && it.name() == plugin)
 }
 
 impl Dispatch {

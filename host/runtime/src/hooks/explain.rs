@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::dispatch::may_hook;
 use super::{Dispatch, ListedHook, declared};
 use crate::plugins::PartState;
+use crate::policy::Action;
 use crate::session::View;
 use crate::{Caller, Runtime, Session};
 
@@ -89,6 +90,9 @@ impl Session {
                 format!("it waits for review; see `plugward plugin approve {}`", hook.plugin)
             }
             _ if hook.state != PartState::Approved => format!("it is {}", hook.state),
+            _ if !plugin.is_imposed && !view.snapshot.policy.permits(Action::RunHooks(&hook.plugin)) => {
+                "the administrator's policy allows only managed hooks".into()
+            }
             _ if !may_hook(view, &hook.plugin) => "`enablePluginHooks` is false in your settings".into(),
             (_, Some(definition)) if declared::is_switched_off(settings, plugin, definition) => {
                 "`disabledPluginHooks` names it in your settings".into()

@@ -4,7 +4,7 @@ use plugward_formats::hook::{Answer, Decision, Event};
 use plugward_formats::permission::Power;
 use plugward_formats::text::printable_lines;
 use plugward_sandbox::Failure;
-use plugward_sandbox::grant::Refusal;
+use plugward_sandbox::grant::{Cause, Refusal};
 
 use super::{Dispatch, Ending, Hook, HookReport, Outcome, Run};
 use crate::audit::{Action, Entry, HookRun};
@@ -154,6 +154,13 @@ impl Session {
     }
 
     pub(crate) fn audit(&self, plugin: &Plugin, action: Action) {
-        self.runtime.audit().note(Entry::new(action).about(plugin.name(), plugin.version.digest).in_session(self.id()));
+        let rule = match &action {
+            Action::Refused(Refusal { kind, cause: Cause::AboveCeiling, .. }) => {
+                Some(plugin.rights.ceiling.on(*kind).map(|bound| &*bound.rule).collect::<Vec<_>>().join(", "))
+            }
+            _ => None,
+        };
+        let entry = Entry { rule, ..Entry::new(action) };
+        self.runtime.audit().note(entry.about(plugin.name(), plugin.version.digest).in_session(self.id()));
     }
 }

@@ -47,7 +47,7 @@ fn declared_hooks(session: &Session, plugin: &Plugin) -> Vec<ListedHook> {
         event: Some(hook.event.clone()),
         matcher: (!matches!(hook.matcher, Matcher::All)).then(|| hook.matcher.to_string()),
         tier: session.foreseen_tier(plugin, hook),
-        guard: declared::is_guard(hook),
+        guard: declared::is_guard(plugin, hook),
         state: plugin.version.parts.get(&hook.id).map_or(PartState::Waiting, |part| part.state),
     });
     listed.collect()

@@ -17,8 +17,8 @@ impl Attempt {
             let arguments = filled(input, &event).as_object().cloned().unwrap_or_default();
             anyhow::Ok(self.session.call_tool(&tool, arguments, None).await)
         };
-        let result = tokio::time::timeout(definition.timeout, Box::pin(call)).await;
-        let result = result.map_err(|_| Failure::TimedOut(definition.timeout))?;
+        let result = tokio::time::timeout(self.timeout(), Box::pin(call)).await;
+        let result = result.map_err(|_| Failure::TimedOut(self.timeout()))?;
         let result = result.map_err(|error| Failure::Returned(format!("{error:#}")))?;
         match result.is_error {
             Some(true) => Err(Failure::Returned(text_of(&result))),

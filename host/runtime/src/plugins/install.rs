@@ -10,7 +10,7 @@ use super::suggestions::{suggestions, variables_read};
 use super::{PartState, Scope, requests};
 use crate::audit::{self, Entry};
 use crate::distribution::{ExpectedSigner, Failed, Installed, Outcome, Report, Signer, signer_of};
-use crate::policy::Action;
+use crate::policy::{Action, Identity};
 use crate::store::{Listing, PartReview, Record, Staged, Version, Work};
 use crate::{Digest, Runtime, Source};
 
@@ -45,7 +45,7 @@ impl Runtime {
         let (name, digest) = (&package.name, staged.listing.digest());
         let is_reserved = Scope::ALL.iter().any(|scope| scope.plugin_name() == name);
         ensure!(!is_reserved, "the name {name} stands for the hooks in settings files; give the plugin another");
-        self.0.policy.decide(Action::UsePlugin { name, digest: &digest })?;
+        self.decide(Action::UsePlugin(Identity { name, digest, source: &source, signer: signer.as_ref() }))?;
         if let Some(main) = &package.main {
             on_compile();
             let shown = staged.shown.join(main);

@@ -5,7 +5,7 @@ use plugward_formats::permission::{Kind, Permission};
 use plugward_sandbox::grant::is_protected_variable;
 use serde_json::Value;
 
-use super::{MAIN, bound};
+use super::{MAIN, Scope, bound};
 use crate::audit::{Action, Entry};
 use crate::store::{Record, Vault};
 use crate::{Session, Source};
@@ -16,6 +16,9 @@ impl Session {
         if let Some(secret) = permissions.iter().find(|it| it.kind() == Kind::Env && is_protected_variable(it.target()))
         {
             bail!("{} is a credential of the agent itself, which no plugin can be given", secret.target());
+        }
+        if name == Scope::Managed.plugin_name() {
+            self.check_may_weaken(name)?;
         }
         self.change(name, Action::Granted { permissions: permissions.to_vec() }, |record| {
             record.grants.extend(permissions.iter().cloned());
@@ -31,6 +34,7 @@ impl Session {
         {
             bail!("{name} gets {} from `pluginHookEnv`; remove it from your settings", variable.target());
         }
+        self.check_may_weaken(name)?;
         self.change(name, Action::Revoked { permissions: permissions.to_vec() }, |record| {
             for permission in permissions {
                 record.revoked.insert(permission.clone());
@@ -48,6 +52,9 @@ impl Session {
 
     /// Switches a plugin on or off. Its approvals and data stay.
     pub fn set_enabled(&self, name: &str, enabled: bool) -> Result<()> {
+        if !enabled {
+            self.check_may_weaken(name)?;
+        }
         self.change(name, if enabled { Action::Enabled } else { Action::Disabled }, |record| {
             record.enabled = enabled;
             Ok(())
@@ -71,6 +78,9 @@ impl Session {
         let mut values = changes.iter().map(parse).collect::<Result<Vec<_>>>()?;
         // Where a bound secret goes may depend on the other options.
         values.sort_by_key(|(key, _)| declared[key].send_to.is_some());
+        if values.iter().any(|(key, _)| !declared[key].sensitive) {
+            self.check_may_weaken(name)?;
+        }
         let options = changes.iter().map(|(key, _)| key.clone()).collect();
         let record = self.change(name, Action::Configured { options }, |record| {
             for (key, value) in values {
@@ -113,6 +123,7 @@ impl Session {
 
     /// Uninstalls a plugin, with its approvals. Its data stays for a later install, unless `purge` is set.
     pub fn remove(&self, name: &str, purge: bool) -> Result<()> {
+        self.check_may_weaken(name)?;
         let record = self.view()?.find(name)?.record.clone();
         if let Source::Discovered { path } = &record.source {
             bail!(

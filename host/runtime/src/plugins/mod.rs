@@ -35,7 +35,9 @@ pub use review::Approval;
 pub(crate) use standalone::Scope;
 pub(crate) use variables::PATH_VARIABLES;
 
+use crate::policy::{Action, Identity, as_imposed};
 use crate::session::Visible;
+use crate::snapshot::Snapshot;
 pub use crate::store::PartState;
 use crate::store::{Record, Version};
 use crate::{Runtime, Source};
@@ -55,7 +57,11 @@ pub(crate) struct Plugin {
     pub source: Option<Source>,
     pub package: Package,
     pub options: Arc<Options>,
+    /// The permissions that `rights` is made from.
+    pub held: Vec<Permission>,
     pub rights: Arc<Rights>,
+    /// Whether the administrator requires it, so that its user can switch nothing off.
+    pub is_imposed: bool,
     /// What plugward puts in its environment.
     pub variables: Environment,
     /// Its component, if it has one and that is approved.
@@ -72,24 +78,31 @@ pub(crate) struct Main {
 }
 
 impl Plugin {
-    pub fn load(runtime: &Runtime, settings: &Settings, visible: &Visible, version: &Version) -> Result<Self> {
+    pub fn load(runtime: &Runtime, snapshot: &Snapshot, visible: &Visible, version: &Version) -> Result<Self> {
+        let (policy, identity) = (&snapshot.policy, Identity::of(&visible.record, version));
+        let package = runtime.package(&visible.record, version)?;
+        let is_imposed = policy.imposes(identity);
+        let is_managed = is_imposed && identity.is_managed();
+        let imposed = is_imposed.then(|| as_imposed(visible, version, &package));
+        let (visible, version) = imposed.as_ref().map_or((visible, version), |it| (it, &it.record.current));
         let record = &visible.record;
-        let package = runtime.package(record, version)?;
-        let switched_off = switches::switched_off(record, &package, version);
+        let mut switched_off = switches::switched_off(record, &package, version);
+        let forbidden = package.mcp_servers.iter().filter(|server| !policy.permits(Action::UseServer(server)));
+        switched_off.extend(forbidden.map(Server::part_id));
         let version = &switches::apply(&switched_off, version);
         let options = Arc::new(runtime.options(&package, record)?);
         let data = runtime.0.store.data_folder(record);
         // On a read-only store a guard must still run, if without its data.
         _ = plugward_formats::dirs::create_private(&data);
-        let held = held_permissions(settings, visible, version);
+        let held = held_permissions(&snapshot.settings, visible, version);
         let rights = Rights {
             // An option that makes a permission malformed grants nothing.
             approved: held.iter().filter_map(|permission| permission.resolve(&options).ok()?).collect(),
             package: package.root.clone(),
             data: Some(data),
             lent: Vec::new(),
-            ceiling: runtime.0.policy.ceiling.clone(),
             credentials: runtime.credentials(&package, record)?,
+            ceiling: if is_managed { Arc::default() } else { policy.ceiling().clone() },
         };
         let main = package.main.is_some() && version.approves(MAIN);
         let main = main.then(|| {
@@ -111,6 +124,8 @@ impl Plugin {
             version: version.clone(),
             source: record.standalone.is_none().then(|| record.source.clone()),
             switched_off,
+            held,
+            is_imposed,
             rights: Arc::new(rights),
             package,
             options,
@@ -121,6 +136,11 @@ impl Plugin {
 
     pub fn name(&self) -> &str {
         &self.package.name
+    }
+
+    /// Whether it stands for the administrator's own hooks.
+    pub fn is_managed(&self) -> bool {
+        self.is_imposed && self.name() == Scope::Managed.plugin_name()
     }
 
     /// Whether the user has switched off a part, such as `skill:deploy` or the component's hook `main:2`.
@@ -213,7 +233,8 @@ fn request(kind: Kind, target: &str) -> Request {
 /// What was approved, what the user granted unasked, and the variables that their settings list.
 fn held_permissions(settings: &Settings, visible: &Visible, version: &Version) -> Vec<Permission> {
     // The settings go by name alone, and a repository can give its plugin any name.
-    let listed = settings.plugin_hook_env.get(&visible.record.name).filter(|_| !visible.is_from_project);
+    let is_users = !visible.is_from_project && !Identity::of(&visible.record, version).is_managed();
+    let listed = settings.plugin_hook_env.get(&visible.record.name).filter(|_| is_users);
     let listed = listed.into_iter().flatten().filter_map(|name| Permission::new(Kind::Env, name).ok());
     version.approved.union(&visible.record.grants).cloned().chain(listed).collect()
 }

@@ -65,6 +65,7 @@ impl Session {
     ///
     /// Rejecting an update leaves the approved version running.
     pub fn reject(&self, shown: &Inspection, parts: &[String]) -> Result<()> {
+        self.check_may_weaken(&shown.summary.name)?;
         let record = self.view()?.find(&shown.summary.name)?.record.clone();
         let parts = chosen_parts(&record, shown, parts)?;
         self.runtime.0.store.update_record(&record, |record| {

@@ -64,7 +64,7 @@ impl Session {
         } else {
             view.find(scope.plugin_name())?
         };
-        Plugin::load(&self.runtime, &view.snapshot.settings, visible, &visible.record.current).map(Arc::new)
+        Plugin::load(&self.runtime, &view.snapshot, visible, &visible.record.current).map(Arc::new)
     }
 }
 
@@ -84,7 +84,7 @@ impl Runtime {
         let own_scripts = Some(base.join("hooks")).filter(|folder| scope != Scope::Project && folder.is_dir());
         let root = own_scripts.map_or_else(|| self.0.store.data_folder_of(&id), |folder| real_path(&folder));
         let files = match scope {
-            Scope::Managed => Vec::new(),
+            Scope::Managed => snapshot.policy.hook_files(),
             Scope::User => Settings::user_files(self.dirs()),
             Scope::Project => Settings::project_files(base),
         };
@@ -106,7 +106,9 @@ impl Runtime {
         let mut version = version_of(&package, &scripts);
         version.approved.extend(unreviewed.into_iter().filter(|it| !it.optional).map(|it| it.permission));
         let mut record = Record::new(name.to_owned(), source, version);
-        if let Some(stored) = snapshot.store.records.iter().find(|stored| stored.source == record.source) {
+        if let Some(stored) = snapshot.store.records.iter().find(|stored| stored.source == record.source)
+            && scope != Scope::Managed
+        {
             keep_decisions(&mut record, stored, scope);
         }
         if declared.iter().any(|it| !it.optional && !record.current.approved.contains(&it.permission)) {

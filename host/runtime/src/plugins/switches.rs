@@ -13,6 +13,9 @@ use crate::{Digest, Session};
 impl Session {
     /// Switches parts of a plugin on or off, by ids such as `skill:deploy`, `hook:Stop:1` and `mcp:github`.
     pub fn set_parts_enabled(&self, name: &str, parts: &[String], enabled: bool) -> Result<()> {
+        if !enabled {
+            self.check_may_weaken(name)?;
+        }
         let record = self.view()?.find(name)?.record.clone();
         let package = self.runtime.package(&record, &record.current)?;
         let (known, hooks) = (ids(&package, &record.current), hooks(&package, &record.current));

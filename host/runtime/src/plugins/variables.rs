@@ -32,7 +32,14 @@ impl Session {
         };
         let folders = PATH_VARIABLES.iter().filter_map(|&name| Some((name, folder(name)?.to_str()?)));
         let id = is_muse.then(|| ("MUSE_PLUGIN_ID", plugin.name()));
-        folders.chain(id).chain(plugin.variables.iter()).map(|(name, value)| (name.into(), value.into())).collect()
+        // With the user's own, the `python3` of the administrator's guard would be whatever the user likes.
+        let path = plugin.is_imposed.then_some(("PATH", "/usr/local/bin:/usr/bin:/bin"));
+        folders
+            .chain(id)
+            .chain(path)
+            .chain(plugin.variables.iter())
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect()
     }
 
     /// An agent that was started in a subfolder of the repository calls that folder its project.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use plugward_formats::diagnostic::Diagnostic;
+use plugward_formats::dirs;
 use plugward_formats::permission::Kind;
 use plugward_formats::settings::{AfkIndex, Settings};
 use plugward_formats::text;
@@ -16,7 +17,7 @@ use super::Session;
 use crate::Digest;
 use crate::audit::{self, Entry};
 use crate::plugins::{PartState, Plugin, Scope, discovery, is_hook};
-use crate::policy::Action;
+use crate::policy::{Identity, Ruling};
 use crate::snapshot::Snapshot;
 use crate::stamps::Stamps;
 use crate::store::Record;
@@ -56,6 +57,8 @@ pub(crate) struct View {
     /// Those that are enabled, in the version that this session runs.
     pub plugins: Vec<Arc<Plugin>>,
     pub broken: Vec<Broken>,
+    /// The plugins that the policy requires, and that are not among `plugins`.
+    pub missing: Vec<Ruling>,
     /// Problems with settings and with discovered folders.
     pub diagnostics: Vec<Diagnostic>,
     pub notices: Vec<Notice>,
@@ -87,7 +90,10 @@ impl View {
             snapshot = runtime.snapshot()?;
         }
         let mut implicit = Vec::new();
-        for (scope, base) in [(Scope::User, Some(&*runtime.dirs().config)), (Scope::Project, project)] {
+        let managed = (!snapshot.policy.hook_files().is_empty()).then_some(Path::new(dirs::MANAGED));
+        for (scope, base) in
+            [(Scope::Managed, managed), (Scope::User, Some(&*runtime.dirs().config)), (Scope::Project, project)]
+        {
             let Some(base) = base else { continue };
             let server_files = session.server_files(scope);
             stamps.add(Stamps::take(server_files.iter().map(|(path, _)| path)));
@@ -95,13 +101,17 @@ impl View {
             stamps.add(Stamps::take(&standalone.scripts));
             implicit.push(standalone.visible);
         }
-        let visible = visible(&snapshot, implicit, &found);
+        let mut visible = visible(&snapshot, implicit, &found);
+        for Visible { record, is_enabled, .. } in &mut visible {
+            *is_enabled |= snapshot.policy.imposes(Identity::of(record, &record.current));
+        }
         let stamps = stamps.without(&snapshot.stamps);
         let mut view = Self {
             snapshot,
             visible: Vec::new(),
             plugins: Vec::new(),
             broken: Vec::new(),
+            missing: Vec::new(),
             diagnostics,
             notices: Vec::new(),
             stamps,
@@ -115,27 +125,31 @@ impl View {
         view.broken
             .extend(lost_hooks.map(|(own, problem)| Broken { record: own.record.clone(), cause: problem.to_string() }));
         view.notices.extend(view.diagnostics.iter().map(|it| Notice { topic: it.to_string(), text: it.to_string() }));
-        Ok(Self { visible, ..view })
+        view.visible = visible;
+        Ok(Self { missing: session.unmet_requirements(&view), ..view })
     }
 
     fn load(&mut self, session: &Session, visible: &Visible, pins: &HashMap<String, Digest>) {
         let Visible { record, .. } = visible;
         let (id, name) = (record.id(), &record.name);
-        let version = record.version_for(pins.get(&id));
-        if let Err(denial) = session.runtime.0.policy.decide(Action::UsePlugin { name, digest: &version.digest }) {
-            return self.notices.push(Notice { topic: format!("{id} banned"), text: denial.to_string() });
+        let version = self.snapshot.policy.version_to_run(record, record.version_for(pins.get(&id)));
+        let (policy, identity) = (&self.snapshot.policy, Identity::of(record, version));
+        let notice = |ruling: Ruling| Notice { topic: format!("{name} {ruling}"), text: format!("{name}: {ruling}") };
+        if let Some(bar) = session.bar_to(policy, identity) {
+            return self.notices.push(notice(bar));
         }
-        if record.newest().has(PartState::Waiting) {
+        if record.newest().has(PartState::Waiting) && (record.pending.is_some() || !policy.imposes(identity)) {
             let what = if record.pending.is_some() { format!("an update of {name}") } else { name.clone() };
             let text = format!("{what} waits for your review and does not run; see `plugward plugin approve {name}`");
             self.notices.push(Notice { topic: format!("{id} waits {}", record.newest().digest), text });
         }
         let key = (id, version.digest);
         let loaded = self.snapshot.loaded.lock().get(&key).cloned();
-        let load = || Plugin::load(&session.runtime, &self.snapshot.settings, visible, version).map(Arc::new);
+        let load = || Plugin::load(&session.runtime, &self.snapshot, visible, version).map(Arc::new);
         match loaded.map_or_else(load, Ok) {
             Ok(plugin) => {
                 self.snapshot.loaded.lock().insert(key, plugin.clone());
+                self.notices.extend(session.restrictions_on(policy, record, &plugin).into_iter().map(notice));
                 self.plugins.push(plugin);
             }
             Err(error) if version.parts.keys().any(|part| is_hook(part) && version.approves(part)) => {

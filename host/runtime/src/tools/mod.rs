@@ -11,7 +11,6 @@ mod skills;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use plugward_formats::hook::Decision;
 use plugward_formats::text;
 use plugward_sandbox::Confinement;
 use rmcp::model::{self, ContentBlock, ElicitRequestParams, ElicitResult, ServerNotification};
@@ -171,16 +170,12 @@ impl Session {
     ///
     /// Every failure is a result, in words for the model.
     pub async fn call_tool(&self, tool: &Tool, arguments: JsonObject, listener: Option<Listener>) -> CallToolResult {
-        let record = |action| {
-            let entry = Entry { plugin: tool.plugin.clone(), ..Entry::new(action) };
-            self.runtime.audit().note(entry.in_session(self.id()));
-        };
-        if let Err(denial) = self.runtime.0.policy.decide(policy::Action::CallTool(&tool.full_name)) {
-            let (event, subject) = ("tools/call".into(), Some(tool.full_name.clone()));
-            record(Action::Verdict { event, subject, decision: Decision::Deny });
+        if let Err(denial) = self.runtime.decide(policy::Action::CallTool(&tool.full_name)) {
             return failure(denial);
         }
-        record(Action::Called { tool: tool.full_name.clone() });
+        let entry =
+            Entry { plugin: tool.plugin.clone(), ..Entry::new(Action::Called { tool: tool.full_name.clone() }) };
+        self.runtime.audit().note(entry.in_session(self.id()));
         let result = match &tool.route {
             Route::Component(plugin) => self.call_component(plugin, &tool.definition.name, &arguments).await,
             // These are boxed, so that the size of their futures costs a component's call nothing.
@@ -195,7 +190,7 @@ impl Session {
     }
 
     pub(crate) fn allows(&self, tool: &Tool) -> bool {
-        self.runtime.0.policy.decide(policy::Action::CallTool(&tool.full_name)).is_ok()
+        self.runtime.policy().is_ok_and(|it| it.permits(policy::Action::CallTool(&tool.full_name)))
     }
 
     /// Logs what `confinement` has refused since it was last asked, and says how to grant it.

@@ -29,7 +29,7 @@ fn is_default_port(port: u16) -> bool {
     matches!(port, 80 | 443)
 }
 
-fn covers(pattern: &HostPattern, host: &Host, port: u16) -> bool {
+pub(super) fn covers(pattern: &HostPattern, host: &Host, port: u16) -> bool {
     let on = |granted: &Option<u16>| granted.map_or(is_default_port(port), |granted| granted == port);
     match (pattern, host) {
         (HostPattern::AnyPublic, Host::Domain(_)) => !is_local(host),

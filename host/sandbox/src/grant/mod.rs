@@ -4,6 +4,7 @@
 //! The two are checked apart, because a computed intersection could name a protected path that
 //! the user never named.
 
+mod ceiling;
 mod credential;
 mod env;
 mod hosts;
@@ -12,23 +13,18 @@ mod protected;
 mod refusal;
 mod system;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugward_formats::permission::{Kind, Power, Right};
 
+pub use ceiling::{Bound, Ceiling};
 pub use credential::Credential;
 pub use env::is_protected_variable;
 pub use paths::{Access, Location};
 pub use protected::is_protected_path;
 pub use refusal::{Cause, Refusal};
 pub use system::{DEVICES, SYSTEM_ROOTS, TOOLCHAIN_ROOTS};
-
-/// The most that an administrator allows, by kind. A kind with no entry has no ceiling; an empty
-/// list allows nothing.
-#[derive(Debug, Clone, Default)]
-pub struct Ceiling(pub BTreeMap<Kind, Vec<Right>>);
 
 /// What one plugin holds, in any session.
 #[derive(Debug, Clone, Default)]
@@ -102,7 +98,7 @@ impl Grant {
     }
 
     fn check(&self, kind: Kind, target: impl ToString, covers: impl Fn(&Right) -> bool) -> Result<(), Refusal> {
-        if self.rights.ceiling.0.get(&kind).is_some_and(|most| !most.iter().any(&covers)) {
+        if self.rights.ceiling.on(kind).any(|bound| !bound.most.iter().any(&covers)) {
             Err(Refusal::new(kind, target, Cause::AboveCeiling))
         } else if self.rights.approved.iter().any(covers) {
             Ok(())

@@ -186,6 +186,12 @@ impl Grant {
         self.own_roots().chain(self.rights.approved.iter().flat_map(|right| self.roots(right, Kind::Read)))
     }
 
+    /// Whether all that `right` opens for `kind` lies in what one of `most` opens.
+    pub(super) fn opens_only_within(&self, right: &Right, kind: Kind, most: &[Right]) -> bool {
+        let is_within = |path: PathBuf| most.iter().flat_map(|it| self.roots(it, kind)).any(|root| root.holds(&path));
+        self.roots(right, kind).map(Root::to_path).all(is_within)
+    }
+
     /// The files and folders that `right` opens for `kind`. A right to write is a right to read.
     fn roots<'a>(&'a self, right: &'a Right, kind: Kind) -> impl Iterator<Item = Root<'a>> {
         let pattern = match (right, kind) {

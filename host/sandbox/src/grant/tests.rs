@@ -111,7 +111,10 @@ fn ungranted_home_and_temp_are_private() {
 fn a_ceiling_narrows_and_never_widens() {
     let most = rights(&[(Kind::Read, "${workspace}/docs"), (Kind::Read, "${workspace}/.env"), (Kind::Read, "/srv")]);
     assert_paths(
-        &capped(&[(Kind::Read, "${workspace}")], Ceiling([(Kind::Read, most)].into())),
+        &capped(
+            &[(Kind::Read, "${workspace}")],
+            Ceiling { bounds: vec![Bound { kind: Kind::Read, most, rule: String::new() }], ..Ceiling::default() },
+        ),
         &[
             ("/home/u/work/docs/a", Read, None),
             ("/home/u/work/src/a", Read, Some(AboveCeiling)),

@@ -74,19 +74,22 @@ pub struct Output {
 }
 
 impl Command {
-    /// A confined command with the default limits.
+    /// A confined command with the default limits, or the administrator's if those are lower.
     pub fn new(
         program: impl Into<OsString>,
         args: impl IntoIterator<Item = impl Into<OsString>>,
         cwd: impl Into<PathBuf>,
         confinement: Confinement,
     ) -> Self {
+        let (ceiling, mut limits) = (&confinement.grant.rights.ceiling, Limits::default());
+        limits.memory = limits.memory.min(ceiling.memory.unwrap_or(u64::MAX));
+        limits.processes = limits.processes.min(ceiling.processes.unwrap_or(usize::MAX));
         Self {
             program: program.into(),
             args: args.into_iter().map(Into::into).collect(),
             cwd: cwd.into(),
             confinement,
-            limits: Limits::default(),
+            limits,
             unconfined: false,
         }
     }

@@ -41,6 +41,7 @@ impl Host {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         Self {
+            limiter: Limiter::new(call.confinement.grant.rights.ceiling.memory),
             call,
             purpose,
             event,
@@ -52,7 +53,6 @@ impl Host {
             quota: None,
             forked: 0,
             repeatable: None,
-            limiter: Limiter::default(),
         }
     }
 

@@ -91,18 +91,23 @@ impl Drop for Claim {
 #[derive(Debug)]
 pub struct Limiter {
     memory: usize,
+    /// The administrator's limit on `memory`.
+    ceiling: Option<u64>,
     claim: Claim,
 }
 
-impl Default for Limiter {
-    fn default() -> Self {
-        Self { memory: 0, claim: Claim::new(&MEMORY) }
+impl Limiter {
+    pub fn new(ceiling: Option<u64>) -> Self {
+        Self { memory: 0, ceiling, claim: Claim::new(&MEMORY) }
     }
 }
 
 impl ResourceLimiter for Limiter {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(desired - current);
+        if let Some(ceiling) = self.ceiling.filter(|ceiling| self.memory as u64 > *ceiling) {
+            return Err(Exceeded::bytes(ceiling, "of memory").into());
+        }
         self.claim.raise_to(self.memory)?;
         Ok(true)
     }

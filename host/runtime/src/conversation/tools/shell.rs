@@ -28,7 +28,7 @@ pub(super) struct Shell {
 
 impl Shell {
     pub async fn run(self, session: &Session, confinement: &Confinement, cwd: &Path) -> Result<String> {
-        session.runtime.0.policy.decide(Action::UseTier(Tier::Process))?;
+        session.runtime.decide(Action::UseTier(Tier::Process))?;
         let mut command = Command::new("bash", ["-c", &self.command], cwd, confinement.clone());
         command.limits = Limits { memory: MEMORY, disk: DISK, ..Limits::default() };
         let timeout = self.timeout.map_or(USUAL_TIMEOUT, Duration::from_millis).min(MAX_TIMEOUT);

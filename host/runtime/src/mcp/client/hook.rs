@@ -14,9 +14,11 @@ impl Session {
         let own =
             self.declared_servers()?.into_iter().find(|it| it.plugin.id == plugin.id && it.declaration.name == server);
         let server = self.server(own.as_ref().map_or(server, |own| &own.name))?;
-        let is_privileged = [Scope::User, Scope::Managed].iter().any(|scope| scope.plugin_name() == plugin.name());
-        // A repository can give its server any name, and must not get to answer for the user's guard.
-        let may_call = server.plugin.id == plugin.id || is_privileged && server.layer != Layer::Project;
+        // Anyone can give a server any name. So a repository's must not get to answer for the user's
+        // guard, nor the user's for the administrator's.
+        let may_call = server.plugin.id == plugin.id
+            || plugin.name() == Scope::User.plugin_name() && server.layer != Layer::Project
+            || plugin.is_managed() && server.plugin.is_imposed;
         ensure!(may_call, "the MCP server `{}` belongs to {}", server.name, server.plugin.name());
         let tools = self.tools_of_server(&server.name).await?.tools;
         let found = tools.into_iter().find(|it| it.definition.name == tool);

@@ -33,6 +33,7 @@ use tokio::sync::broadcast;
 
 use self::link::Link;
 use crate::plugins::{PartState, Plugin, Scope};
+use crate::policy::{Action, Tier};
 use crate::session::View;
 use crate::store::Record;
 use crate::{Digest, Session};
@@ -117,7 +118,7 @@ fn resolve(view: &View, extra_files: &[PathBuf], before: &[Arc<Server>]) -> Vec<
             Layer::Plugin => format!("plugin:{}:{}", plugin.name(), declaration.name),
             _ => declaration.name.clone(),
         };
-        let fingerprint = fingerprint(plugin, declaration, &record);
+        let fingerprint = fingerprint(view, plugin, declaration, &record);
         let same = before.iter().find(|old| old.name == name && old.link.fingerprint == fingerprint);
         let link = same.map_or_else(|| Arc::new(Link::new(fingerprint)), |old| old.link.clone());
         Some(Arc::new(Server { name, layer, declaration: declaration.clone(), plugin: plugin.clone(), record, link }))
@@ -137,10 +138,11 @@ fn layer(plugin: &Plugin, source: &Path, extra_files: &[PathBuf]) -> Layer {
 }
 
 /// All that a running server was started with. A process keeps its rights, so a change means a new one.
-fn fingerprint(plugin: &Plugin, declaration: &mcp::Server, record: &Record) -> Digest {
+fn fingerprint(view: &View, plugin: &Plugin, declaration: &mcp::Server, record: &Record) -> Digest {
     let is_approved = plugin.version.approves(&declaration.part_id());
     let logins: Vec<_> = oauth::login_keys(record, &declaration.name).collect();
-    let bounds = format!("{is_approved} {:?} {logins:?}", plugin.rights);
+    let may_be_process = view.snapshot.policy.permits(Action::UseTier(Tier::Process));
+    let bounds = format!("{is_approved} {may_be_process} {:?} {logins:?}", plugin.rights);
     let options = plugin.options.0.iter().map(|(key, value)| format!("{key}={value}"));
     Digest::of_pieces([declaration.definition.clone(), bounds].into_iter().chain(options))
 }
@@ -247,6 +249,7 @@ impl Session {
                 bail!("several MCP servers are named `{name}`; choose one of {}", names.join(", "))
             }
         };
+        self.runtime.decide(Action::UseServer(&server.declaration))?;
         match server.plugin.name() {
             _ if server.may_run() => Ok(server.clone()),
             plugin if server.waits_for_review() => {

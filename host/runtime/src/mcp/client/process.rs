@@ -41,7 +41,7 @@ pub(super) struct Process {
 /// A command of `server`'s, under its grant and in the workspace, if policy allows one at all.
 pub(super) fn command(session: &Session, server: &Server, launch: &Launch, words: &[String]) -> Result<Command> {
     let denied = |denial| anyhow!("cannot start, as {denial}");
-    session.runtime.0.policy.decide(Action::UseTier(Tier::Process)).map_err(denied)?;
+    session.runtime.decide(Action::UseTier(Tier::Process)).map_err(denied)?;
     server.plugin.check_unchanged(&session.runtime)?;
     let confinement = launch.confinement.clone();
     let data = confinement.grant.rights.data.clone().context("has no data folder")?;

@@ -70,6 +70,6 @@ impl crate::Session {
             let registers = plugin.main.iter().any(|main| !main.declared_are_current || !main.declared.is_empty());
             registers || !plugin.package.hooks.is_empty()
         });
-        has_hooks || !view.broken.is_empty()
+        has_hooks || !view.broken.is_empty() || !view.missing.is_empty() || view.snapshot.policy.has_tool_rules()
     }
 }
