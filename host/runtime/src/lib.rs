@@ -20,6 +20,7 @@
 pub mod audit;
 pub mod catalog;
 pub mod clients;
+pub mod console;
 pub mod conversation;
 mod database;
 pub mod distribution;

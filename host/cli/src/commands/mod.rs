@@ -4,6 +4,7 @@ mod agent;
 mod audit;
 mod batch;
 mod clients;
+mod console;
 mod conversation;
 mod daemon;
 mod doctor;
@@ -19,7 +20,8 @@ mod schema;
 mod skill;
 mod trust;
 
-use std::process::ExitCode;
+use std::ffi::OsStr;
+use std::process::{self, ExitCode, Stdio};
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -68,6 +70,8 @@ pub enum Command {
     Serve(conversation::SetupArgs),
     /// Let a project contribute its own extensions
     Trust(trust::Args),
+    /// Open a page for editing skills, reviewing plugins and watching hooks
+    Console(console::Args),
     /// Check the administrator's policy, or ask what it decides
     #[command(subcommand)]
     Policy(policy::Command),
@@ -101,6 +105,15 @@ impl Context {
     /// The session of a command run in the working folder.
     pub fn session(&self) -> Session {
         self.runtime.transient_session(&self.caller)
+    }
+
+    /// Shows a page in the user's browser. Print its address too, so that one which does not start costs nothing.
+    pub fn browse(&self, page: impl AsRef<OsStr>) {
+        let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+        if let Some(browser) = self.caller.environment.get("BROWSER").or(self.output.can_ask().then_some(opener)) {
+            let mut browser = process::Command::new(browser);
+            _ = browser.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        }
     }
 }
 
@@ -151,6 +164,7 @@ async fn execute(command: Command, context: &Context, worker: Option<Worker>) ->
         Command::Chat(args) => conversation::chat(args, context).await?,
         Command::Serve(args) => conversation::serve(args, context).await?,
         Command::Trust(args) => trust::run(&args, context)?,
+        Command::Console(args) => console::run(&args, context).await?,
         Command::Policy(command) => policy::run(command, context)?,
         Command::Audit(args) => audit::run(args, context).await?,
         Command::Schema { file } => schema::run(file)?,

@@ -1,14 +1,13 @@
 //! `plugward skill`
 
-use std::fs;
 use std::io::{self, Read};
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::Subcommand;
-use plugward_formats::skill::{self, standard};
+use plugward_formats::skill;
 use plugward_formats::template::Arguments;
 use plugward_formats::text::{self, shell_word, shortened};
-use plugward_runtime::catalog::{SkillEntry, SkillKind};
+use plugward_runtime::catalog::{NewSkill, SkillEntry, SkillKind};
 use serde_json::json;
 
 use super::Context;
@@ -127,20 +126,9 @@ fn typed_input() -> Result<String> {
 }
 
 fn new(context: &Context, name: &str, description: &str, in_project: bool) -> Result<()> {
-    standard::check_name(name).map_err(|fix| anyhow!("`{name}` cannot be a skill's name; {fix}"))?;
-    let root = match in_project {
-        true => context.session().workspace().context("this folder is in no project")?.join(".agents/skills"),
-        false => context.runtime.dirs().config.join("skills"),
-    };
-    let (folder, file) = (root.join(name), root.join(name).join(skill::FILE));
-    // A JSON string is a YAML one too.
-    let content = format!(
-        "---\nname: {name}\ndescription: {}\n---\n\nWrite the steps here, as instructions.\n\nThe request: $ARGUMENTS\n",
-        json!(description)
-    );
-    let create =
-        || fs::create_dir_all(&root).and_then(|()| fs::create_dir(&folder)).and_then(|()| fs::write(&file, content));
-    create().with_context(|| format!("cannot create {}", folder.display()))?;
+    let body = "Write the steps here, as instructions.\n\nThe request: $ARGUMENTS".into();
+    let new = NewSkill { name: name.into(), description: description.into(), body, in_project };
+    let file = context.session().create_skill(&new)?;
     let problems = context.session().skills()?.diagnostics;
     problems.iter().filter(|it| file.starts_with(&it.path)).for_each(|problem| context.output.warn(problem));
     context.output.show(&json!({"name": name, "path": file.to_string_lossy()}), |page| {

@@ -229,8 +229,12 @@ impl Skill {
 
     /// All that its author should know, beyond [`Self::warnings`].
     pub fn lints(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let text = markdown::read(&self.path)?;
-        let (document, instructions) = (Document::parse(&text, &self.path)?, self.load_from(&text)?);
+        self.lints_of(&markdown::read(&self.path)?)
+    }
+
+    /// As [`Self::lints`], for text that is at hand.
+    pub fn lints_of(&self, text: &str) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let (document, instructions) = (Document::parse(text, &self.path)?, self.load_from(text)?);
         let mut lints = document.lints(&FIELDS);
         if self.convention != Convention::Command {
             lints.extend(standard::length_problems(&document).map(Diagnostic::tolerated));

@@ -7,6 +7,7 @@ mod agents;
 mod builtin;
 mod invoke;
 mod listing;
+mod new;
 mod overlay;
 mod owner;
 mod roots;
@@ -19,6 +20,7 @@ use std::fmt;
 
 pub use agents::{AgentEntry, Agents};
 pub use invoke::{Invocation, Invoker};
+pub use new::NewSkill;
 use plugward_formats::diagnostic::{Diagnostic, Severity};
 pub use scoped::ScopedHooks;
 use serde::Serialize;

@@ -189,7 +189,7 @@ impl Edit {
 }
 
 /// A client that starts meanwhile reads the old file or the new. A file that exists keeps its mode.
-pub(super) fn write_atomically(path: &Path, bytes: &[u8], is_program: bool) -> Result<()> {
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8], is_program: bool) -> Result<()> {
     let write = || {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;

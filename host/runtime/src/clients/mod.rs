@@ -26,6 +26,7 @@ pub use self::check::Finding;
 use self::connection::Connection;
 pub use self::connection::Launcher;
 pub(crate) use self::dropped_context::drops_context;
+pub(crate) use self::files::write_atomically;
 pub use self::files::{Action, Change};
 use self::files::{Edit, Layout};
 pub(crate) use self::guard::OwnFiles;

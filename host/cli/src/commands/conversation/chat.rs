@@ -13,12 +13,13 @@ use reedline::{
 use super::completion::{Commands, SlashCommand};
 use super::terminal::Terminal;
 use super::{ChatArgs, open, turn};
-use crate::commands::{Context, plugin};
+use crate::commands::{Context, console, plugin};
 use crate::output::Page;
 
 /// Name, arguments and description. These beat skills of the same name.
 const OWN_COMMANDS: &[[&str; 3]] = &[
     ["help", "", "List the commands and skills"],
+    ["edit_skills", "", "Make and edit skills in your browser"],
     ["plugins", "", "List the plugins"],
     ["reload-plugins", "", "Look again for skills and plugins"],
     ["compact", "[what to keep]", "Replace the conversation so far with a summary"],
@@ -34,6 +35,7 @@ pub async fn chat(args: ChatArgs, context: &Context) -> Result<()> {
         .notice(&format!("{}. /help lists commands, Ctrl-C cancels a turn, and Ctrl-D leaves.", conversation.model()));
 
     let (mut editor, prompt) = (editor(), DefaultPrompt::new(DefaultPromptSegment::Empty, DefaultPromptSegment::Empty));
+    let mut page = None;
     loop {
         let commands = commands(&session);
         editor = editor.with_completer(Box::new(commands.clone())).with_hinter(Box::new(commands.clone()));
@@ -45,6 +47,7 @@ pub async fn chat(args: ChatArgs, context: &Context) -> Result<()> {
         let done = match slash_command(&line) {
             Some(("exit" | "quit", _)) => break,
             Some(("help", _)) => help(&commands),
+            Some(("edit_skills", _)) => console::open(&mut page, &session, context).await,
             Some(("plugins", _)) => plugin::list(context, &session),
             Some(("reload-plugins", _)) => reload(&session, &terminal),
             _ => turn(&mut conversation, &line, &terminal).await.map(drop),

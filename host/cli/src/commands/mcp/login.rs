@@ -1,15 +1,11 @@
 //! `plugward mcp login` and `plugward mcp logout`
 
-use std::process::{Command, Stdio};
-
 use anyhow::Result;
 use plugward_runtime::Session;
 use serde_json::json;
 
 use crate::commands::Context;
 use crate::output::Output;
-
-const SYSTEM_OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,18 +18,9 @@ pub struct Args {
 
 pub async fn run(args: &Args, session: &Session, context: &Context) -> Result<()> {
     let scopes: Vec<_> = args.scope.iter().flat_map(|list| list.split_whitespace()).map(str::to_owned).collect();
-    let browser = context.caller.environment.get("BROWSER").or(context.output.can_ask().then_some(SYSTEM_OPENER));
     let visit = |page: &str| {
         eprintln!("To sign in, open this page:\n\n  {page}\n");
-        // The address is printed, so a browser that does not start costs nothing.
-        if let Some(browser) = browser {
-            _ = Command::new(browser)
-                .arg(page)
-                .stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn();
-        }
+        context.browse(page);
     };
     session.mcp_login(&args.server, &scopes, visit).await?;
     let report = json!({"server": args.server, "signed_in": true});
