@@ -21,6 +21,9 @@ pub struct Args {
     /// Listen on this port or loopback address, for clients that hold $PLUGWARD_MCP_TOKEN or the token printed
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     http: Option<SocketAddr>,
+    /// Keep nothing about a client, so that replicas can share it
+    #[arg(long, requires = "http")]
+    stateless: bool,
     /// Offer only these
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     only: Vec<Only>,
@@ -62,7 +65,7 @@ pub async fn run(args: Args, session: &Session, context: &Context) -> Result<()>
     };
     let serving = async {
         match args.http {
-            Some(address) => over_http(session, offer, address, context).await,
+            Some(address) => over_http(session, offer, address, args.stateless, context).await,
             None => session.serve_stdio(offer).await,
         }
     };
@@ -75,9 +78,16 @@ pub async fn run(args: Args, session: &Session, context: &Context) -> Result<()>
     }
 }
 
-async fn over_http(session: &Session, offer: Offer, address: SocketAddr, context: &Context) -> Result<()> {
+async fn over_http(
+    session: &Session,
+    offer: Offer,
+    address: SocketAddr,
+    is_stateless: bool,
+    context: &Context,
+) -> Result<()> {
     let given = context.caller.environment.get(TOKEN);
-    let server = session.listen_http(offer, address, given).await?;
+    let mut server = session.listen_http(offer, address, given).await?;
+    server.is_stateless = is_stateless;
     let made_up = given.is_none().then_some(&server.token);
     context.output.show(&json!({"url": server.url, "token": made_up}), |page| {
         page.line(format!("Serving at {}", server.url));

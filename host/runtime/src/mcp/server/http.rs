@@ -31,6 +31,8 @@ pub struct HttpServer {
     pub url: String,
     /// What they must send as a bearer token.
     pub token: String,
+    /// Whether to keep nothing about a client, so that any of several replicas can take its next request.
+    pub is_stateless: bool,
     listener: TcpListener,
     served: Arc<Served>,
 }
@@ -47,19 +49,20 @@ impl Session {
         ensure!(token.len() >= MIN_TOKEN_LENGTH, "the token is too short; give at least {MIN_TOKEN_LENGTH} characters");
         let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
         let url = format!("http://{}{PATH}", listener.local_addr()?);
-        Ok(HttpServer { url, token, listener, served: Served::start(self, offer).await? })
+        Ok(HttpServer { url, token, is_stateless: false, listener, served: Served::start(self, offer).await? })
     }
 }
 
 impl HttpServer {
     /// Answers clients until the future is dropped.
     pub async fn run(self) -> Result<()> {
-        let Self { token, listener, served, .. } = self;
+        let Self { token, is_stateless, listener, served, .. } = self;
         let address = listener.local_addr()?;
         // A web page can reach a loopback port, under a name of its own or from an origin of its own.
         let config = StreamableHttpServerConfig::default()
             .with_allowed_hosts(["localhost".to_owned(), address.ip().to_string()])
             .with_allowed_origins(["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"])
+            .with_legacy_session_mode(!is_stateless)
             .with_max_request_body_bytes(MAX_MESSAGE_BYTES);
         let new_handler = move || Ok(Handler(served.clone()));
         let service = StreamableHttpService::new(new_handler, Arc::new(LocalSessionManager::default()), config);
