@@ -458,6 +458,17 @@ fn a_policy_that_cannot_be_trusted_denies_until_it_is_mended() {
 }
 
 #[test]
+fn the_manual_names_every_key_of_the_schema() {
+    let manual = fs::read_to_string(crate::harness::repository("docs/policy.md")).unwrap();
+    let keys = User::new().json(&["schema", "policy"])["properties"].take();
+    assert_eq!(
+        (&keys["wasm_only"]["type"], &keys["banned_plugins"]["items"]["type"]),
+        (&json!("boolean"), &json!("string"))
+    );
+    keys.as_object().unwrap().keys().for_each(|key| assert_contains(&manual, &format!("| `{key}")));
+}
+
+#[test]
 fn the_manuals_example_is_a_valid_draft() {
     let (user, manual) = (User::new(), fs::read_to_string(crate::harness::repository("docs/policy.md")).unwrap());
     user.write("draft.yaml", manual.split("```yaml").nth(1).unwrap().split("```").next().unwrap());

@@ -5,6 +5,7 @@
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_saphyr::Spanned;
 
@@ -12,7 +13,8 @@ use crate::diagnostic::Diagnostic;
 use crate::tool::CallRule;
 
 /// A value, and where its file has it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, JsonSchema)]
+#[schemars(inline, with = "T", bound = "T: JsonSchema", description = "")]
 pub struct Lined<T> {
     /// What was written.
     pub value: T,
@@ -29,7 +31,8 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Lined<T> {
 }
 
 /// A key that may be left out, but not left empty.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, JsonSchema)]
+#[schemars(inline, with = "T", bound = "T: JsonSchema", description = "")]
 pub struct Key<T>(pub Option<Lined<T>>);
 
 impl<T> Default for Key<T> {
@@ -77,7 +80,7 @@ impl<T> List<T> {
 }
 
 /// Whether a file's rules hold.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// They do.
@@ -88,7 +91,7 @@ pub enum Mode {
 }
 
 /// What one file says. A plugin is written as its name, or as its digest.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Document {
     /// Whether its rules hold.
@@ -130,7 +133,7 @@ pub struct Document {
 }
 
 /// Lists of permissions, as a manifest writes them.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[expect(missing_docs, reason = "the names are those of a manifest")]
 pub struct Ceiling {
@@ -142,7 +145,7 @@ pub struct Ceiling {
 }
 
 /// Caps on one run of a plugin's code.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// How long a hook may take.
@@ -153,13 +156,25 @@ pub struct Limits {
     pub processes: Key<NonZeroU32>,
 }
 
+/// The parser's words for common slips, and what to do about each.
+const FIXES: &[(&str, &str)] = &[
+    ("expected sequence", "write a list, such as `[a, b]`"),
+    ("expected mapping", "write its keys below it, indented and each with `: ` before its value"),
+    ("invalid u32", "write a whole number, with no quotes or unit"),
+    ("unknown anchor", "put a value that starts with `*` in quotes"),
+    ("flow sequence", "put a value that holds `${…}` in quotes"),
+    ("tabs disallowed", "indent with spaces"),
+];
+
 impl Document {
     /// Reads the text of the file at `path`.
     pub fn parse(yaml: &str, path: &Path) -> Result<Self, Diagnostic> {
         let options = serde_saphyr::options! { with_snippet: false };
         let document: Option<Self> = serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
             let diagnostic = Diagnostic::error(path, error.to_string().split(" at line ").next().unwrap_or_default());
-            Diagnostic { line: error.location().map(|location| location.line() as usize), ..diagnostic }
+            let fix =
+                FIXES.iter().find(|(words, _)| diagnostic.message.contains(words)).map(|(_, fix)| fix.to_string());
+            Diagnostic { line: error.location().map(|location| location.line() as usize), fix, ..diagnostic }
         })?;
         // A file that is being written in place is empty for a moment.
         document.ok_or_else(|| Diagnostic::error(path, "is empty").with_fix("write `{}` if it is to have no rules"))
@@ -192,6 +207,12 @@ mod tests {
             ("wasm_only: true\nwasm_only: false", "p.yaml:2: "),
             ("wasm_only: true\n---\nmode: report", "p.yaml"),
             ("limits: {hook_seconds: 0}", "nonzero"),
+            ("banned_plugins: spy", "write a list"),
+            ("ceiling:", "write its keys below it"),
+            ("limits: {hook_seconds: 20s}", "write a whole number"),
+            ("ceiling: {net: [*.example.com]}", "in quotes"),
+            ("ceiling: {read: [${workspace}]}", "in quotes"),
+            ("ceiling:\n\tnet: []", "indent with spaces"),
             ("# nothing yet\n", "is empty"),
         ] {
             let message = Document::parse(yaml, "p.yaml".as_ref()).unwrap_err().to_string();

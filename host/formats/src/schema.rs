@@ -11,3 +11,8 @@ pub fn manifest() -> Schema {
 pub fn settings() -> Schema {
     schema_for!(crate::settings::Settings)
 }
+
+/// The schema of a file of the administrator's policy.
+pub fn policy() -> Schema {
+    schema_for!(crate::policy::Document)
+}

@@ -12,12 +12,15 @@ pub enum File {
     Manifest,
     /// Your config.json
     Settings,
+    /// An administrator's policy.yaml
+    Policy,
 }
 
 pub fn run(file: File) -> Result<()> {
     let schema = match file {
         File::Manifest => schema::manifest(),
         File::Settings => schema::settings(),
+        File::Policy => schema::policy(),
     };
     Output { json: true }.show(&schema, |_| {})
 }
