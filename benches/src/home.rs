@@ -19,6 +19,20 @@ pub fn binary(name: &str) -> Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name(name))
 }
 
+/// The copy of Claude Code that the tests use.
+pub fn claude_code() -> Result<PathBuf> {
+    let program = source("target/clients/node_modules/.bin/claude");
+    ensure!(program.exists(), "Claude Code is not installed in target/clients; run scripts/bench");
+    Ok(program)
+}
+
+/// Gives the plugin in `folder` one hook, which runs `command` before every tool call.
+pub fn write_command_hook(folder: &Path, command: &str) -> Result<()> {
+    let hooks = json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]}});
+    fs::create_dir_all(folder.join("hooks"))?;
+    Ok(fs::write(folder.join("hooks/hooks.json"), hooks.to_string())?)
+}
+
 /// Stops its daemon, and is deleted, when it is dropped.
 pub struct Home(TempDir);
 
@@ -59,7 +73,12 @@ impl Home {
 
     /// Installs and approves the plugin in `folder`.
     pub fn install(&self, folder: &Path) -> Result<()> {
-        self.plugward(&["plugin", "install", &folder.to_string_lossy(), "--approve"]).map(drop)
+        self.install_all(&[folder.to_owned()])
+    }
+
+    pub fn install_all(&self, folders: &[PathBuf]) -> Result<()> {
+        let folders = folders.iter().filter_map(|folder| folder.to_str());
+        self.plugward(&Vec::from_iter(["plugin", "install", "--approve"].into_iter().chain(folders))).map(drop)
     }
 
     /// A PreToolUse event, with the fields that Claude Code sends.

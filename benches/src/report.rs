@@ -40,10 +40,11 @@ impl Line {
 }
 
 /// Three significant figures.
-fn time(time: Duration) -> String {
+pub fn time(time: Duration) -> String {
     let (value, unit) = match time.as_secs_f64() {
         seconds if seconds < 1e-3 => (seconds * 1e6, "µs"),
-        seconds => (seconds * 1e3, "ms"),
+        seconds if seconds < 1.0 => (seconds * 1e3, "ms"),
+        seconds => (seconds, "s"),
     };
     let decimals = (2 - value.log10().floor() as i32).clamp(0, 3) as usize;
     format!("{value:.decimals$} {unit}")

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::guard;
-use crate::home::{Home, binary, source};
+use crate::home::{Home, binary, claude_code};
 use crate::model::{ScriptedModel, call};
 use crate::report::{Line, Target};
 
@@ -16,8 +16,7 @@ const CALLS: usize = 30;
 const ROUNDS: usize = 3;
 
 pub fn measure() -> Result<Vec<Line>> {
-    let claude = source("target/clients/node_modules/.bin/claude");
-    ensure!(claude.exists(), "Claude Code is not installed in target/clients; run scripts/test-clients first");
+    let claude = claude_code()?;
     let (model, plain, hooked) = (ScriptedModel::start(), Home::new()?, Home::new()?);
     guard::install_distinct(&hooked, HOOKS)?;
     // Claude Code runs identical commands only once.

@@ -3,12 +3,11 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
-use serde_json::json;
 
 use crate::guard::{DANGEROUS, HARMLESS, SESSION};
-use crate::home::{Home, binary};
+use crate::home::{Home, binary, write_command_hook};
 use crate::report::{Line, Target};
-use crate::timing::{finish, medians, start};
+use crate::timing::{finish, finish_silently, medians, start};
 
 const TARGET: Target = Target::Within { must: 1.3, goal: 1.1 };
 
@@ -40,12 +39,9 @@ pub fn measure() -> Result<Vec<Line>> {
 fn compare(work: &str, [interpreter, script]: [&str; 2], setup: &str, rounds: usize, target: Target) -> Result<Line> {
     let home = Home::new()?;
     finish(start(home.command("bash").args(["-ec", setup]), "")?)?;
-    let plugin = home.path().join("guard");
-    let line = format!(r#"{interpreter} "${{CLAUDE_PLUGIN_ROOT}}/guard""#);
-    let handler = json!({"type": "command", "command": line});
-    fs::create_dir_all(plugin.join("hooks"))?;
+    let (plugin, line) = (home.path().join("guard"), format!(r#"{interpreter} "${{CLAUDE_PLUGIN_ROOT}}/guard""#));
+    write_command_hook(&plugin, &line)?;
     fs::write(plugin.join("guard"), script)?;
-    fs::write(plugin.join("hooks/hooks.json"), json!({"hooks": {"PreToolUse": [{"hooks": [handler]}]}}).to_string())?;
     home.install(&plugin)?;
 
     let mut confined = home.command(binary("plugward-hook")?);
@@ -56,11 +52,7 @@ fn compare(work: &str, [interpreter, script]: [&str; 2], setup: &str, rounds: us
     for command in [&mut confined, &mut direct] {
         ensure!(finish(start(command, &dangerous)?)?.contains("deny"), "{command:?} let `{DANGEROUS}` through");
     }
-    let pass = |command: &mut _| {
-        let printed = finish(start(command, &harmless)?)?;
-        ensure!(printed.is_empty(), "{command:?} did not pass: {printed}");
-        Ok(())
-    };
+    let pass = |command: &mut _| finish_silently(start(command, &harmless)?);
     let [ours, peers] = medians(rounds, 5, [&mut || pass(&mut confined), &mut || pass(&mut direct)])?;
     Ok(Line::timed(work, ours, "the same command unconfined", peers, target))
 }

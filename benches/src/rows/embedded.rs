@@ -22,18 +22,10 @@ mod api {
 pub fn measure() -> Result<Vec<Line>> {
     let home = Home::new()?;
     home.install(&guard::folder())?;
-    let (runtime, caller) = (Runtime::new(Config::new(home.dirs())), Caller::this_process());
     let event = Arc::new(Event::parse(home.event(SESSION, "Bash", HARMLESS))?);
-    let bare = Bare::new(&event)?;
-
-    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let mut dispatch = || {
-        let dispatch = executor.block_on(runtime.dispatch(event.clone(), &caller));
-        let has_passed = matches!(&dispatch.hooks[..], [hook] if hook.outcome == Outcome::Answered(Decision::Pass));
-        ensure!(has_passed, "the guard did not pass: {dispatch:?}");
-        Ok(())
-    };
-    let [ours, peer] = medians(100, 1000, [&mut dispatch, &mut || executor.block_on(bare.call())])?;
+    let (embedded, bare) = (Embedded::new(&home)?, Bare::new(&event)?);
+    let mut call = || embedded.executor.block_on(bare.call());
+    let [ours, peer] = medians(100, 1000, [&mut || embedded.pass(event.clone()), &mut call])?;
     let target = Target::Within { must: 3.0, goal: 1.5 };
     Ok(vec![Line::timed(
         "Embedded dispatch of one guard",
@@ -42,6 +34,28 @@ pub fn measure() -> Result<Vec<Line>> {
         peer,
         target,
     )])
+}
+
+/// The library, as an agent holds it.
+pub struct Embedded {
+    runtime: Runtime,
+    caller: Caller,
+    executor: tokio::runtime::Runtime,
+}
+
+impl Embedded {
+    pub fn new(home: &Home) -> Result<Self> {
+        let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { runtime: Runtime::new(Config::new(home.dirs())), caller: Caller::this_process(), executor })
+    }
+
+    /// Dispatches an event that one guard should match, and pass.
+    pub fn pass(&self, event: Arc<Event>) -> Result<()> {
+        let dispatch = self.executor.block_on(self.runtime.dispatch(event, &self.caller));
+        let has_passed = matches!(&dispatch.hooks[..], [hook] if hook.outcome == Outcome::Answered(Decision::Pass));
+        ensure!(has_passed, "the guard did not pass: {dispatch:?}");
+        Ok(())
+    }
 }
 
 /// The same component at wasmtime's fastest: pooled, with epochs, and with no import behind it.

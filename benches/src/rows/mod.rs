@@ -3,31 +3,35 @@
 mod agent_hooks;
 mod confined_command;
 mod daemon_memory;
-mod embedded;
+pub mod embedded;
+mod install;
 mod languages;
-mod mcp_call;
+pub mod mcp_call;
 mod one_guard;
 pub mod scripts;
 mod skill_list;
 mod twenty_guards;
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use crate::report::Line;
 
-/// Sets a row up, and measures it.
-type Measure = fn() -> Result<Vec<Line>>;
+/// Sets a row up, and measures it. It may add lines from the folder of published repositories, if there is one.
+type Measure = fn(Option<&Path>) -> Result<Vec<Line>>;
 
 /// Each row, by its letter.
 pub const ALL: &[(&str, Measure)] = &[
-    ("A", one_guard::measure),
-    ("B", twenty_guards::measure),
-    ("C", embedded::measure),
-    ("D", mcp_call::measure),
+    ("A", |_| one_guard::measure()),
+    ("B", |_| twenty_guards::measure()),
+    ("C", |_| embedded::measure()),
+    ("D", |_| mcp_call::measure()),
     ("E", scripts::measure),
-    ("F", confined_command::measure),
-    ("G", skill_list::measure),
-    ("H", daemon_memory::measure),
-    ("L", languages::measure),
-    ("S", agent_hooks::measure),
+    ("F", |_| confined_command::measure()),
+    ("G", |_| skill_list::measure()),
+    ("H", |_| daemon_memory::measure()),
+    ("I", install::measure),
+    ("L", |_| languages::measure()),
+    ("S", |_| agent_hooks::measure()),
 ];

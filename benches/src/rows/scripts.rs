@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::guard::{self, HARMLESS, SESSION};
-use crate::home::{Home, binary, source};
+use crate::home::{Home, binary, source, write_command_hook};
 use crate::report::{Line, Target};
 use crate::timing::{finish, medians, start};
 
@@ -31,20 +31,18 @@ const PUBLISHED: &[(&str, &str, &str, Target)] = &[
 
 const HOOKIFY_RULE: &str = "---\nname: rm\nenabled: true\nevent: bash\npattern: rm\\s+-rf\naction: block\n---\nNo.\n";
 
-pub fn measure() -> Result<Vec<Line>> {
+pub fn measure(corpus: Option<&Path>) -> Result<Vec<Line>> {
     let node_folder = source("benches/guests/plain-guard-typescript");
-    Ok(vec![
+    let mut lines = vec![
         race("Unchanged Python guard, `script` tier, whole process", &guard::folder(), "guard.py", PYTHON_GUARD)?,
-        race("The same with a Node guard", &node_folder, "guard.cjs", NODE_GUARD)?,
-    ])
-}
-
-/// Times published hooks, from a folder of repositories that are named `OWNER+NAME`.
-pub fn measure_published(corpus: &Path) -> Result<Vec<Line>> {
-    let line = |(repository, folder, script, target): &(&str, &str, &str, Target)| {
-        race(&format!("`{folder}/{script}`"), &corpus.join(repository).join(folder), script, *target)
-    };
-    PUBLISHED.iter().map(line).collect()
+        race("Unchanged Node guard", &node_folder, "guard.cjs", NODE_GUARD)?,
+    ];
+    let Some(corpus) = corpus else { return Ok(lines) };
+    for (repository, folder, script, target) in PUBLISHED {
+        let name = if script.contains('/') { folder } else { script };
+        lines.push(race(&format!("Published: `{name}`"), &corpus.join(repository).join(folder), script, *target)?);
+    }
+    Ok(lines)
 }
 
 fn race(work: &str, folder: &Path, script: &str, target: Target) -> Result<Line> {
@@ -67,19 +65,17 @@ fn race(work: &str, folder: &Path, script: &str, target: Target) -> Result<Line>
 }
 
 /// Installs a copy of `folder` as a plugin whose only hook is `command`, and gives the copy.
-fn install(home: &Home, folder: &Path, command: &str) -> Result<PathBuf> {
+pub fn install(home: &Home, folder: &Path, command: &str) -> Result<PathBuf> {
     let plugin = home.path().join("plugin");
     ensure!(Command::new("cp").arg("-R").args([folder, &plugin]).status()?.success(), "cannot copy {folder:?}");
-    let hooks = json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]}});
-    fs::create_dir_all(plugin.join("hooks"))?;
-    fs::write(plugin.join("hooks/hooks.json"), hooks.to_string())?;
+    write_command_hook(&plugin, command)?;
     fs::write(plugin.join("plugin.json"), json!({"name": "timed"}).to_string())?;
     home.plugward(&["plugin", "install", &plugin.to_string_lossy(), "--approve", "--suggested"])?;
     Ok(plugin)
 }
 
 /// Prepares the interpreters once, where the tests keep theirs.
-fn lend_interpreters(home: &Home) -> Result<()> {
+pub fn lend_interpreters(home: &Home) -> Result<()> {
     let shared = source("target/authoring");
     let mut prepare = Command::new(binary("plugward")?);
     finish(start(prepare.args(["hook", "prepare"]).env("PLUGWARD_HOME", &shared), "")?)?;

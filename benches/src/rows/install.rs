@@ -7,12 +7,14 @@ use anyhow::{Context, Result, ensure};
 use plugward_formats::marketplace::{self, Catalog, Origin};
 use plugward_formats::text;
 
-use crate::home::Home;
+use crate::home::{Home, claude_code};
 use crate::report::{Line, Target};
 
 const ROUNDS: usize = 5;
 
-pub fn measure(clone: &Path, claude: Option<&Path>) -> Result<Vec<Line>> {
+pub fn measure(corpus: Option<&Path>) -> Result<Vec<Line>> {
+    let Some(clone) = corpus.map(|corpus| corpus.join("wshobson+agents")) else { return Ok(Vec::new()) };
+    let claude = &claude_code()?;
     let file =
         marketplace::FILES.iter().map(|file| clone.join(file)).find(|file| file.exists()).context("no catalog")?;
     let Catalog { name, entries, .. } = Catalog::parse(&text::read(&file)?, &file)?;
@@ -37,7 +39,7 @@ pub fn measure(clone: &Path, claude: Option<&Path>) -> Result<Vec<Line>> {
         let [ours, git] = [ours, git].map(|mut times| *times.select_nth_unstable(ROUNDS / 2).1);
         let work = format!("Install {} plugins from {from}", plugins.len());
         lines.push(Line::timed(&work, ours, "`git clone` of it", git, Target::Within { must: 3.0, goal: 1.0 }));
-        if let Some(claude) = claude.filter(|_| source == folder) {
+        if source == folder {
             // It takes one plugin at a time, and long enough that one round will do.
             let mut accepted = 0;
             let theirs = in_new_home(|home| {
