@@ -28,7 +28,7 @@ impl Generated {
     pub fn unpack(project: &Path, language: Language) -> Result<Self> {
         let root = project.join(".plugward");
         ensure!(!root.is_symlink(), "{} is a link; delete it", root.display());
-        // The layout is the repository's, because each SDK finds `wit/` by a relative path.
+        // The layout is the repository's, because SDKs find `wit/` by a relative path.
         let sdk = format!("plugin-sdk/{language}");
         for folder in ["wit", &sdk] {
             mirror(&root.join(folder), files_in(folder))?;

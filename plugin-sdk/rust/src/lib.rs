@@ -59,7 +59,7 @@ pub mod sessions {
 #[allow(missing_docs, reason = "generated; a field that explains itself has no comment in the WIT")]
 pub mod bindings {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         world: "plugin",
         with: { "plugward:plugin/types@0.1.0/error": crate::HostError },
         additional_derives: [PartialEq, Eq, serde::Serialize],

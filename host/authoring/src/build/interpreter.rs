@@ -17,7 +17,7 @@ use crate::sdk::{self, Generated};
 pub fn prepare_interpreter(runtime: &Runtime, language: Language, announce: &dyn Fn(&str)) -> Result<()> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let toolchains = Toolchains::new(&runtime.dirs().cache, announce);
-    let (component, drivers) = (folder.path().join("interpreter.wasm"), folder.path().join(Language::DRIVERS));
+    let (component, drivers) = (folder.path().join("interpreter.wasm"), folder.path().join("drivers"));
     language.sources().iter().try_for_each(|(path, text)| sdk::write(&drivers.join(path), text))?;
     let sdk = |language| Generated::unpack(folder.path(), language).map(|generated| generated.sdk);
     match language {

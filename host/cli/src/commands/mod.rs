@@ -4,6 +4,7 @@ mod agent;
 mod audit;
 mod batch;
 mod clients;
+mod completions;
 mod console;
 mod conversation;
 mod daemon;
@@ -79,6 +80,8 @@ pub enum Command {
     Audit(audit::Args),
     /// Print the JSON Schema of a kind of file
     Schema { file: schema::File },
+    /// Print the script that lets a shell complete plugward's commands
+    Completions { shell: clap_complete::Shell },
     /// Check that this machine can run and confine plugins
     Doctor,
     /// Manage the process that answers plugward-hook
@@ -90,7 +93,19 @@ impl Command {
     /// Whether connected clients may be out of date after it.
     fn may_change_plugins(&self) -> bool {
         use Command::*;
-        !matches!(self, Audit(_) | Connect(_) | Daemon(_) | Disconnect(_) | Doctor | Hook(_) | Policy(_) | Skill(_))
+        !matches!(
+            self,
+            Audit(_)
+                | Completions { .. }
+                | Connect(_)
+                | Daemon(_)
+                | Disconnect(_)
+                | Doctor
+                | Hook(_)
+                | Policy(_)
+                | Schema { .. }
+                | Skill(_)
+        )
     }
 }
 
@@ -168,6 +183,7 @@ async fn execute(command: Command, context: &Context, worker: Option<Worker>) ->
         Command::Policy(command) => policy::run(command, context)?,
         Command::Audit(args) => audit::run(args, context).await?,
         Command::Schema { file } => schema::run(file)?,
+        Command::Completions { shell } => completions::run(shell)?,
         Command::Doctor => return doctor::run(context).await,
         Command::Daemon(command) => daemon::run(command, context).await?,
     }

@@ -4,11 +4,11 @@
 
 import system from "plugward:script/system";
 import path from "path-browserify";
-import { QueuedPromise, queueMicrotask, runJobs, unhandled } from "../../../../plugin-sdk/typescript/src/promise.ts";
 import { Buffer } from "./buffer.js";
 import * as limits from "./limits.js";
 import { runMain, saveCaches } from "./modules.js";
 import { chunksOf, console, deliverInput, outputs, start } from "./process.js";
+import { QueuedPromise, queueMicrotask, runJobs, unhandled } from "./promise.ts";
 
 /** Runs the generator that an async function was rewritten as. */
 function __async(self, given, body) {

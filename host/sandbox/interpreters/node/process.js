@@ -1,9 +1,9 @@
 // `process`, its standard streams, and `console`.
 
 import native from "plugward:script/native";
-import { runJobs } from "../../../../plugin-sdk/typescript/src/promise.ts";
 import { Buffer, bytesOf, isUtf8 } from "./buffer.js";
 import { doubt, partial, unsupported } from "./limits.js";
+import { runJobs } from "./promise.ts";
 
 /** No real process has an id this high. */
 const PAST_REAL_IDS = 2 ** 22;

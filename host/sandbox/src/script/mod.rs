@@ -39,10 +39,7 @@ impl Language {
     /// Every language.
     pub const ALL: [Self; 2] = [Self::Python, Self::Node];
 
-    /// The folder of the drivers in plugward's repository. Node's reaches out of it, for the TypeScript SDK's promises.
-    pub const DRIVERS: &str = "host/sandbox/interpreters";
-
-    /// The files that its interpreter is built from, by their paths from [`Self::DRIVERS`].
+    /// The files that its interpreter is built from, each with its relative path.
     pub fn sources(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Python => sources![
@@ -65,7 +62,7 @@ impl Language {
                 "node/lower.js",
                 "node/modules.js",
                 "node/process.js",
-                "../../../plugin-sdk/typescript/src/promise.ts"
+                "node/promise.ts"
             ],
         }
     }

@@ -14,7 +14,7 @@ pub const VERSION: &str = "0.1.0";
 #[allow(missing_docs, reason = "a field with no comment in the WIT has a name that says it all")]
 pub(super) mod bindings {
     wasmtime::component::bindgen!({
-        path: "../../wit",
+        path: "wit",
         world: "plugin",
         imports: {
             "plugward:plugin/http.send": async,

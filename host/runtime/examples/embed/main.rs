@@ -26,7 +26,7 @@ async fn main() -> anyhow::Result<()> {
         CallRule { id: "log".into(), condition: "Bash(git log *)".parse()?, action: RuleAction::Allow, reason: None };
     let setup = Setup {
         agents: vec![Agent::parse(historian, "embed".as_ref(), "historian")?],
-        skill_folders: vec![concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/embed/skills").into()],
+        skill_folders: vec![concat!(env!("CARGO_MANIFEST_DIR"), "/examples/embed/skills").into()],
         skill_tools: SkillTool::READ_ONLY.into(),
         rules: vec![git_log],
         ..Setup::default()

@@ -1,0 +1,1 @@
+../../../../plugin-sdk/typescript/src/promise.ts
