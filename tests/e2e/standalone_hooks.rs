@@ -86,3 +86,19 @@ fn no_plugin_can_take_the_name_of_the_users_hooks() {
     let folder = user.command_plugin("user-settings", "Stop", json!({"command": "true"}), &[]);
     assert_contains(user.fails(&["plugin", "install", folder.to_str().unwrap()]), "give the plugin another");
 }
+
+#[test]
+fn a_slip_that_would_lose_the_users_guard_denies_and_is_named() {
+    let user = User::new();
+    let guard = r#""PreToolUse": [{"hooks": [{"command": "exit 2"}]}]"#;
+    for (settings, cause) in [
+        (format!(r#"{{"hooks": {{{guard}, "PreToolUse": []}}}}"#).into_bytes(), "`PreToolUse` is given twice"),
+        (format!("{{hooks: {{{guard}}}}}").into_bytes(), "key must be a string"),
+        ([format!(r#"{{"hooks": {{{guard}}}, "by": "Ren"#).as_bytes(), b"\xe9\"}"].concat(), "is not UTF-8"),
+    ] {
+        user.write(user.home.join(".config/plugward/config.json"), settings);
+        let report = user.dispatch_in_process(&user.bash("ls"));
+        assert_eq!(report["decision"], "deny");
+        assert_contains(&report["reason"], cause);
+    }
+}

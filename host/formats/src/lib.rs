@@ -11,6 +11,7 @@ pub mod dialect;
 pub mod dirs;
 mod frontmatter;
 pub mod hook;
+mod json;
 pub mod location;
 pub mod lock;
 pub mod markdown;

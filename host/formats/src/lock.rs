@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::location::{Location, Revision};
 use crate::mcp::{Server, Transport};
 use crate::permission::Permission;
-use crate::text;
+use crate::{json, text};
 
 /// The plugins that a project pins.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,8 +65,8 @@ impl Lock {
         if let Some(line) = json.lines().position(|line| line.starts_with("<<<<<<<")) {
             return Err(Diagnostic::error(path, "holds a merge conflict").at_line(line + 1).with_fix("resolve it"));
         }
-        match text::parse_json(&json, path)? {
-            Header { format: Self::FORMAT } => text::parse_json(&json, path),
+        match json::parse(&json, path)? {
+            Header { format: Self::FORMAT } => json::parse(&json, path),
             Header { format } => {
                 Err(Diagnostic::error(path, format!("has format {format}")).with_fix("upgrade plugward"))
             }
@@ -101,8 +101,6 @@ pub fn unpinned_download(server: &Server) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::dialect::Dialect;
     use crate::mcp::read_servers;
@@ -122,7 +120,7 @@ mod tests {
         ];
         for (line, expected) in cases {
             let words: Vec<_> = line.split(' ').collect();
-            let block = json!({"db": {"command": words[0], "args": words[1..]}});
+            let block = serde_json::json!({"db": {"command": words[0], "args": words[1..]}});
             let servers = read_servers(&block, Path::new(".mcp.json"), Dialect::Claude, &mut Vec::new());
             assert_eq!(unpinned_download(&servers[0]), expected, "{line}");
         }

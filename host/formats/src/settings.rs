@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
@@ -40,6 +41,24 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The keys of plugward's own settings file.
+    pub const KEYS: [&str; 14] = [
+        "allowProjectHooks",
+        "disableSkillShellExecution",
+        "disable_skill_shell_execution",
+        "disabledPluginHooks",
+        "enablePluginHooks",
+        "enableScriptTier",
+        "enableShellHooks",
+        "hooks",
+        "mcpServers",
+        "mcp_servers",
+        "permissions",
+        "pluginHookEnv",
+        "session",
+        "systemPrompt",
+    ];
+
     /// Whether any of the files forbids skills to run commands.
     pub fn disables_skill_shell(&self) -> bool {
         self.disable_skill_shell_execution || self.disable_skill_shell_execution_snake
@@ -64,13 +83,16 @@ impl Settings {
         ]
     }
 
-    /// Merges those of `files` that exist. One that cannot be read costs only its own settings.
+    /// Merges those of `files` that exist. A bad value costs only its own setting, since another may be a limit.
     pub fn read(files: &[PathBuf], diagnostics: &mut Vec<Diagnostic>) -> Self {
         let mut merged = Self::default();
         for file in files.iter().filter(|file| file.exists()) {
-            match text::read_json(file) {
-                Ok(settings) => merged.fall_back_on(settings),
-                Err(diagnostic) => diagnostics.push(diagnostic),
+            let fields = text::read_json::<Map<String, Value>>(file).map_err(|problem| diagnostics.push(problem));
+            for (key, value) in fields.unwrap_or_default() {
+                match Self::deserialize(json!({&key: value})) {
+                    Ok(setting) => merged.fall_back_on(setting),
+                    Err(cause) => diagnostics.push(Diagnostic::error(file, format!("`{key}` is ignored: {cause}"))),
+                }
             }
         }
         merged
@@ -140,5 +162,28 @@ impl AfkIndex {
     /// Whether the user switched off, in AFK, the plugin in the folder of this name.
     pub fn disables(&self, folder_name: &str) -> bool {
         self.plugins.get(folder_name).is_some_and(|entry| entry.enabled == Some(false))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_value_costs_no_other_setting() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let settings = json!({"session": {"contextTokens": "many"}, "enablePluginHooks": false});
+        std::fs::write(&file, settings.to_string()).unwrap();
+        let mut problems = Vec::new();
+        assert_eq!(Settings::read(&[file.path().into()], &mut problems).enable_plugin_hooks, Some(false));
+        assert!(problems[0].message.starts_with("`session` is ignored: invalid type"), "{problems:?}");
+    }
+
+    #[test]
+    fn every_setting_is_a_known_key() {
+        let schema = crate::schema::settings();
+        for key in schema.as_value()["properties"].as_object().unwrap().keys() {
+            assert!(Settings::KEYS.contains(&key.as_str()), "{key}");
+        }
     }
 }

@@ -6,7 +6,6 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-use serde_json::error::Category;
 
 use crate::diagnostic::Diagnostic;
 
@@ -54,18 +53,7 @@ pub(crate) fn read_until(path: &Path, is_enough: impl Fn(&str) -> bool) -> Resul
 
 /// Reads a JSON file, pointing at the line of a mistake.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Diagnostic> {
-    parse_json(&read(path)?, path)
-}
-
-/// As [`read_json`], for the text of `path` that is at hand.
-pub(crate) fn parse_json<T: DeserializeOwned>(json: &str, path: &Path) -> Result<T, Diagnostic> {
-    serde_json::from_str(json).map_err(|error| {
-        let diagnostic = Diagnostic::error(path, &error).at_line(error.line());
-        match error.classify() {
-            Category::Data => diagnostic,
-            _ => diagnostic.with_fix("write plain JSON: double quotes, no comments, no trailing commas"),
-        }
-    })
+    crate::json::parse(&read(path)?, path)
 }
 
 /// The known word that `typed` most looks like a misspelling of, if any.

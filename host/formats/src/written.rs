@@ -26,6 +26,12 @@ impl Command {
     }
 }
 
+/// People also write a number between quotes.
+pub(crate) fn number(field: &str, value: &Value) -> Result<Option<f64>, String> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    if number.is_some() || value.is_null() { Ok(number) } else { Err(format!("its `{field}` is not a number")) }
+}
+
 /// A time that may be given in milliseconds or in seconds. Milliseconds win.
 pub(crate) fn duration(millis: Option<f64>, seconds: Option<f64>) -> Result<Option<Duration>, &'static str> {
     let positive = |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());

@@ -25,6 +25,10 @@ pub(crate) fn lint(hook: &HookDefinition, root: &Path) -> Vec<Diagnostic> {
         let fix = "read the event from standard input, where it comes as JSON";
         found.push(warning(format!("reads ${variable}, which is never set")).with_fix(fix));
     }
+    if matches!(&hook.handler, Handler::Shell(line) if line.contains('\u{a0}')) {
+        let message = "holds a no-break space, at which a shell does not split words";
+        found.push(warning(message.into()).with_fix("type a plain space"));
+    }
     if hook.condition.is_some() && !is_about_a_tool(hook) {
         found
             .push(warning(format!("never runs, as an `if` cannot hold on {}", hook.event)).with_fix("remove the `if`"));

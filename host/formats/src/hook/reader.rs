@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 use super::{Handler, HookDefinition, Matcher, OnFailure, Timing, afk};
 use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
-use crate::{text, written};
+use crate::json::{is_remark, misspelt_keys};
+use crate::text;
+use crate::written::{self, number};
 
 /// The events that some agent is known to send. Others load too, with a warning.
 #[rustfmt::skip]
@@ -78,10 +80,11 @@ impl<'a> HookReader<'a> {
         let Some(events) = block.as_object() else {
             return self.diagnostics.push(Diagnostic::error(path, "`hooks` is not an object").with_fix(SHAPE));
         };
-        for (event, groups) in events.iter().filter(|(key, _)| !matches!(key.as_str(), "description" | "$schema")) {
+        for (event, groups) in events.iter().filter(|(key, _)| *key != "description" && !is_remark(key)) {
             if !EVENTS.contains(&event.as_str()) {
                 let warning = Diagnostic::warning(path, format!("no agent is known to send the event `{event}`"));
-                self.warn_of_misspelling(warning, text::nearest(event, EVENTS));
+                let fix = text::nearest(event, EVENTS).map(|meant| format!("write `{meant}`"));
+                self.diagnostics.push(Diagnostic { fix, ..warning });
             }
             for group in groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice) {
                 match Group::deserialize(group) {
@@ -95,7 +98,7 @@ impl<'a> HookReader<'a> {
     }
 
     fn read_group(&mut self, event: &str, group: &Group, path: &Path, dialect: Dialect) {
-        self.check_keys(group.others.keys(), &["matcher"], event, path);
+        self.diagnostics.extend(misspelt_keys(group.others.keys(), &["matcher"], Some(event), path));
         if self.hooks.len() + group.hooks.len() > MAX_HOOKS {
             let message = format!("an entry of {event} is skipped: it passes the limit of {MAX_HOOKS} hooks");
             return self.diagnostics.push(Diagnostic::error(path, message));
@@ -105,9 +108,13 @@ impl<'a> HookReader<'a> {
             *count += 1;
             let id = format!("{}:{event}:{count}", self.id_prefix);
             let hook = written::fields::<Written>(handler).and_then(|written| {
-                self.check_keys(written.others.keys(), &WORKING_KEYS, &id, path);
+                self.diagnostics.extend(misspelt_keys(written.others.keys(), &WORKING_KEYS, Some(&id), path));
+                if written.others.contains_key("matcher") {
+                    let warning = Diagnostic::warning(path, format!("`matcher` in {id} is ignored"));
+                    self.diagnostics.push(warning.with_fix("put it one level up, beside `hooks`"));
+                }
                 let matcher = group.matcher.as_deref();
-                let is_afk = written.timeout_ms.is_some() || matcher.is_some_and(afk::is_named_in);
+                let is_afk = !written.timeout_ms.is_null() || matcher.is_some_and(afk::is_named_in);
                 let dialect = if is_afk && dialect != Dialect::Muse { Dialect::Afk } else { dialect };
                 let definition = written::canonical(dialect, json!([event, matcher, handler]));
                 written.define(id.clone(), event, matcher, dialect, path, definition)
@@ -117,21 +124,6 @@ impl<'a> HookReader<'a> {
                 Err(cause) => self.diagnostics.push(Diagnostic::error(path, format!("{id} is skipped: {cause}"))),
             }
         }
-    }
-
-    fn check_keys<'k>(&mut self, keys: impl Iterator<Item = &'k String>, known: &[&str], place: &str, path: &Path) {
-        for key in keys {
-            if let Some(meant) = text::nearest(key, known.iter().copied()) {
-                self.warn_of_misspelling(
-                    Diagnostic::warning(path, format!("`{key}` in {place} is ignored")),
-                    Some(meant),
-                );
-            }
-        }
-    }
-
-    fn warn_of_misspelling(&mut self, warning: Diagnostic, meant: Option<&str>) {
-        self.diagnostics.push(Diagnostic { fix: meant.map(|meant| format!("write `{meant}`")), ..warning });
     }
 }
 
@@ -151,9 +143,9 @@ struct Written {
     prompt: Option<String>,
     model: Option<String>,
     r#if: Option<String>,
-    timeout: Option<f64>,
+    timeout: Value,
     #[serde(rename = "timeout_ms", alias = "timeoutMs")]
-    timeout_ms: Option<f64>,
+    timeout_ms: Value,
     r#async: bool,
     async_rewake: bool,
     rewake_message: Option<String>,
@@ -176,7 +168,7 @@ impl Written {
     ) -> Result<HookDefinition, String> {
         let handler = self.take_handler()?;
         let matcher = if dialect == Dialect::Afk { afk::matcher(matcher) } else { Matcher::new(matcher) };
-        let declared = written::duration(self.timeout_ms, self.timeout)?;
+        let declared = written::duration(number("timeout_ms", &self.timeout_ms)?, number("timeout", &self.timeout)?)?;
         Ok(HookDefinition {
             id,
             event: event.to_owned(),

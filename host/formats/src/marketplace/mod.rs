@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::diagnostic::Diagnostic;
+use crate::json;
 use crate::location::Subfolder;
-use crate::text;
 pub use entry::{Entry, Origin};
 pub use range::VersionRange;
 
@@ -52,7 +52,7 @@ struct Metadata {
 impl Catalog {
     /// Reads the text of the catalog at `path`. A faulty entry costs only itself.
     pub fn parse(json: &str, path: &Path) -> Result<Self, Diagnostic> {
-        let written: Written = text::parse_json(json, path)?;
+        let written: Written = json::parse(json, path)?;
         let root = written.metadata.and_then(|metadata| metadata.plugin_root).unwrap_or_default();
         let mut entries = IndexMap::new();
         for (index, entry) in written.plugins.iter().enumerate() {

@@ -9,7 +9,15 @@ use serde_json::Value;
 use super::{OAuth, Protocol, Remote, Server, Transport};
 use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
-use crate::written;
+use crate::json::{is_remark, misspelt_keys};
+use crate::written::{self, number};
+
+/// The keys of a server whose misspelling would change what it does.
+#[rustfmt::skip]
+const WORKING_KEYS: [&str; 11] = [
+    "args", "disabled", "disabled_tools", "disabledTools", "enabled", "enabled_tools", "enabledTools", "excludeTools",
+    "headers", "includeTools", "required",
+];
 
 /// Reads `{"mcpServers": {…}}`, its older spelling, or the bare map. A bad entry costs only itself.
 pub fn read_servers(file: &Value, path: &Path, dialect: Dialect, diagnostics: &mut Vec<Diagnostic>) -> Vec<Server> {
@@ -27,7 +35,9 @@ pub fn read_servers(file: &Value, path: &Path, dialect: Dialect, diagnostics: &m
         return Vec::new();
     };
     let mut servers = Vec::new();
-    for (name, entry) in entries.iter().filter(|(name, _)| *name != "$schema") {
+    for (name, entry) in entries.iter().filter(|(name, _)| !is_remark(name)) {
+        let keys = entry.as_object().into_iter().flat_map(|fields| fields.keys());
+        diagnostics.extend(misspelt_keys(keys, &WORKING_KEYS, Some(&format!("the MCP server `{name}`")), path));
         match read_server(name, entry, path, dialect) {
             Ok(server) => servers.push(server),
             Err(cause) => {
@@ -60,9 +70,9 @@ struct Written {
     scopes: Vec<String>,
     enabled: Option<bool>,
     disabled: bool,
-    #[serde(alias = "includeTools")]
+    #[serde(alias = "enabledTools", alias = "includeTools")]
     enabled_tools: Option<Vec<String>>,
-    #[serde(alias = "excludeTools")]
+    #[serde(alias = "disabledTools", alias = "excludeTools")]
     disabled_tools: Vec<String>,
     required: bool,
     mode: Option<String>,
@@ -93,7 +103,7 @@ impl Scalar {
 }
 
 fn read_server(name: &str, entry: &Value, path: &Path, dialect: Dialect) -> Result<Server, String> {
-    let mut written = Written::deserialize(entry).map_err(|error| error.to_string())?;
+    let mut written: Written = written::fields(entry)?;
     Ok(Server {
         name: name.to_owned(),
         enabled: written.enabled.unwrap_or(!written.disabled),
@@ -154,12 +164,6 @@ impl Written {
         oauth.scopes.extend(self.scopes);
         Ok(Transport::Remote(Remote { protocol, url, headers, headers_helper: self.headers_helper, oauth }))
     }
-}
-
-/// People also write a number between quotes.
-fn number(field: &str, value: &Value) -> Result<Option<f64>, String> {
-    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-    if number.is_some() || value.is_null() { Ok(number) } else { Err(format!("its `{field}` is not a number")) }
 }
 
 fn reference(variable: &str) -> String {

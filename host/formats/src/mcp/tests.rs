@@ -60,3 +60,14 @@ fn a_bad_entry_costs_only_itself() {
     assert!(problems[0].contains("`a` is skipped: its `url` is empty"), "{problems:?}");
     assert!(problems[1].contains("`pigeon` is no transport"), "{problems:?}");
 }
+
+#[test]
+fn a_limit_on_tools_holds_in_each_spelling_and_a_slip_is_named() {
+    for key in ["disabled_tools", "disabledTools", "excludeTools"] {
+        let (servers, problems) = read(json!({"//": "ours", "a": {"command": "a", key: ["drop"]}}));
+        assert_eq!((&servers[0].disabled_tools[..], problems), (&["drop".to_owned()][..], vec![]));
+    }
+    let (_, problems) = read(json!({"a": {"command": "a", "disable": true}, "b": {"command": "b", "args": "-v"}}));
+    assert_eq!(problems[0], "`disable` in the MCP server `a` is ignored");
+    assert!(problems[1].contains("in its `args`, invalid type"), "{problems:?}");
+}

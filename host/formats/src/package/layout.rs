@@ -11,8 +11,20 @@ use crate::dialect::Dialect;
 use crate::hook::{self, HookReader};
 use crate::{skill, text};
 
+/// Where people put a part by mistake, and where it belongs.
+const MISPLACED: [(&str, &str); 8] = [
+    ("hooks.json", "hooks/hooks.json"),
+    ("mcp.json", ".mcp.json"),
+    (".claude-plugin/.mcp.json", ".mcp.json"),
+    (".claude-plugin/agents", "agents"),
+    (".claude-plugin/commands", "commands"),
+    (".claude-plugin/hooks", "hooks"),
+    (".claude-plugin/hooks.json", "hooks/hooks.json"),
+    (".claude-plugin/skills", "skills"),
+];
+
 pub(super) fn discover(package: &mut Package, manifest: &Manifest) {
-    let mut folder = Folder { root: &package.root, manifest, diagnostics: &mut package.diagnostics };
+    let mut folder = Folder { root: &package.root, manifest, used: Vec::new(), diagnostics: &mut package.diagnostics };
     let (hook_blocks, server_blocks);
     if let Some(listed) = manifest.capabilities.as_ref().filter(|_| manifest.dialect == Dialect::Muse) {
         package.skill_paths = folder.paths(&[], &listed.skill_paths());
@@ -37,6 +49,7 @@ pub(super) fn discover(package: &mut Package, manifest: &Manifest) {
         hook_blocks = folder.blocks(hook_files, OneOrMany::items(&manifest.hooks));
         server_blocks = folder.blocks(server_files, OneOrMany::items(&manifest.mcp_servers));
     }
+    let misplaced = folder.misplaced();
 
     for path in &mut package.skill_paths {
         if path.ends_with("SKILL.md") {
@@ -55,11 +68,17 @@ pub(super) fn discover(package: &mut Package, manifest: &Manifest) {
     for (path, block) in &server_blocks {
         package.add_servers(block, path, manifest.dialect);
     }
+    // Such a file alone does not make a folder a plugin.
+    if manifest.path.ends_with("plugin.json") || package.has_content() {
+        package.diagnostics.extend(misplaced);
+    }
 }
 
 struct Folder<'a> {
     root: &'a Path,
     manifest: &'a Manifest,
+    /// Every path that has been found to hold a part.
+    used: Vec<PathBuf>,
     diagnostics: &'a mut Vec<Diagnostic>,
 }
 
@@ -103,7 +122,18 @@ impl Folder<'_> {
                 Err(problem) => self.diagnostics.push(problem),
             }
         }
+        self.used.extend_from_slice(&paths);
         paths
+    }
+
+    fn misplaced(&self) -> Vec<Diagnostic> {
+        let is_for_codex = |path: &str| path == "hooks.json" && self.root.join(".codex-plugin").is_dir();
+        let is_unread = |path: &str| !self.used.iter().any(|used| used.starts_with(path)) && !is_for_codex(path);
+        let warn = |(path, place)| {
+            Diagnostic::warning(self.root.join(path), "is not read here, so it has no effect")
+                .with_fix(format!("move it to the plugin's `{place}`, or name it in the manifest"))
+        };
+        MISPLACED.into_iter().filter(|(path, _)| self.root.join(path).exists() && is_unread(path)).map(warn).collect()
     }
 
     fn locate(&self, written: &Path) -> Result<PathBuf, Diagnostic> {

@@ -16,7 +16,7 @@ use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
 use crate::options::{self, OptionSpec};
 use crate::permission::Requests;
-use crate::text;
+use crate::{json, text};
 
 /// Where manifests lie. The first that exists is the only one read.
 const LOCATIONS: [(&str, Dialect); 4] = [
@@ -243,13 +243,8 @@ impl Manifest {
         Ok(())
     }
 
-    /// Other tools keep display data in manifests, so only near misses are worth a warning.
-    pub fn unknown_keys(&self) -> Vec<Diagnostic> {
-        let warn = |key: &String| {
-            let meant = text::nearest(key, WORKING_KEYS)?;
-            Some(Diagnostic::warning(&self.path, format!("`{key}` is ignored")).with_fix(format!("write `{meant}`")))
-        };
-        self.others.keys().filter_map(warn).collect()
+    pub fn misspelt_keys(&self) -> Vec<Diagnostic> {
+        json::misspelt_keys(self.others.keys(), &WORKING_KEYS, None, &self.path)
     }
 }
 

@@ -124,7 +124,7 @@ impl Package {
             dependencies: manifest.dependencies.clone(),
             is_enabled_at_first: manifest.default_enabled != Some(false),
             withheld: withheld::find(root, manifest),
-            diagnostics: manifest.unknown_keys(),
+            diagnostics: manifest.misspelt_keys(),
             ..Self::empty(root, &manifest.name, manifest.dialect)
         };
         layout::discover(&mut package, manifest);

@@ -10,7 +10,8 @@ use crate::diagnostic::Diagnostic;
 use crate::dialect::Dialect;
 use crate::hook::{self, HookReader};
 use crate::permission::{Kind, Requests};
-use crate::text;
+use crate::settings::Settings;
+use crate::{json, text};
 
 impl Package {
     /// The `hooks`, `mcpServers` and `permissions` of some settings files. A file that is absent or is not JSON
@@ -19,6 +20,11 @@ impl Package {
         let mut package = Self::empty(root, name, Dialect::Native);
         let read = |(path, dialect): &(PathBuf, Dialect)| Some((text::read_json(path).ok()?, path.clone(), *dialect));
         let files: Vec<(Value, PathBuf, Dialect)> = files.iter().filter_map(read).collect();
+
+        for (settings, path, _) in files.iter().filter(|(.., dialect)| *dialect == Dialect::Native) {
+            let keys = settings.as_object().into_iter().flat_map(|fields| fields.keys());
+            package.diagnostics.extend(json::misspelt_keys(keys, &Settings::KEYS, None, path));
+        }
 
         let mut reader = HookReader::new("hook", &mut package.diagnostics);
         for (settings, path, dialect) in &files {

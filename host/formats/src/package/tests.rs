@@ -120,8 +120,11 @@ fn hooks_that_cannot_work_are_flagged() {
         ),
         (json!({"command": r#"test "$CLAUDE_TOOL_NAME" != Write"#}), "$CLAUDE_TOOL_NAME, which is never set"),
         (json!({"command": "true", "onfailure": "block"}), "write `onFailure`"),
+        (json!({"command": "true", "matcher": "Edit"}), "put it one level up"),
         (json!({"command": "echo ${user_config.x}"}), "cannot be pasted into a shell line"),
-        (json!({"command": "true", "timeout": "5"}), "in its `timeout`, invalid type"),
+        (json!({"command": "true", "timeout": "5s"}), "its `timeout` is not a number"),
+        (json!({"command": "true", "once": "yes"}), "in its `once`, invalid type"),
+        (json!({"command": "echo\u{a0}hi"}), "no-break space"),
         (json!({"command": "true\0"}), "holds a NUL character"),
         (json!({"type": "pigeon"}), "hook:PreToolUse:1 is skipped: `pigeon` is no type of handler"),
     ] {
@@ -145,4 +148,36 @@ fn a_matcher_that_just_misses_a_tool_is_flagged() {
 fn options_that_share_a_variable_are_refused() {
     let manifest = json!({"name": "a", "userConfig": {"api-url": {}, "api_url": {}}});
     assert!(read(&[("plugin.json", manifest)]).unwrap_err().message.contains("CLAUDE_PLUGIN_OPTION_API_URL"));
+}
+
+#[test]
+fn a_part_in_the_wrong_place_is_flagged_unless_some_dialect_reads_it_there() {
+    let file = ("hooks.json", hooks(json!({"command": "true"})));
+    let found = |manifest| messages(&read(&[file.clone(), manifest]).unwrap());
+    for beside in [("plugin.json", json!({"name": "a"})), ("SKILL.md", json!("Take notes."))] {
+        assert!(found(beside).contains("hooks.json: is not read here, so it has no effect; move it"));
+    }
+    assert_eq!(found(("plugin.json", json!({"name": "a", "hooks": "./hooks.json"}))), "");
+    assert_eq!(found((".codex-plugin/plugin.json", json!({"name": "a"}))), "");
+    assert_eq!(read(&[file]).unwrap_err().message, "holds no plugin");
+
+    let nested =
+        [(".claude-plugin/plugin.json", json!({"name": "a"})), (".claude-plugin/skills/a/SKILL.md", json!(""))];
+    assert!(messages(&read(&nested).unwrap()).contains("move it to the plugin's `skills`"));
+}
+
+#[test]
+fn a_misspelt_setting_is_flagged_in_plugward_s_own_file_only() {
+    let folder = folder(&[("config.json", json!({"enablePluginHook": false, "hooks": {}, "theme": "dark"}))]);
+    let found = |dialect| {
+        messages(&Package::from_settings(folder.path(), "a", &[(folder.path().join("config.json"), dialect)]))
+    };
+    assert!(found(Dialect::Native).ends_with("`enablePluginHook` is ignored; write `enablePluginHooks`\n"));
+    assert_eq!(found(Dialect::Muse), "");
+}
+
+#[test]
+fn a_guard_s_timeout_may_be_quoted() {
+    let package = read(&[("hooks/hooks.json", hooks(json!({"command": "true", "timeout": "5"})))]).unwrap();
+    assert_eq!(package.hooks[0].timeout, Duration::from_secs(5));
 }

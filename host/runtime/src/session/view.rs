@@ -179,7 +179,8 @@ impl View {
 
 /// Whether a slip in a settings file keeps its hooks, which may be guards, from being read.
 fn hides_hooks(file: &Path) -> bool {
-    text::read(file).is_ok_and(|text| text.contains(r#""hooks""#) && serde_json::from_str::<IgnoredAny>(&text).is_err())
+    let may_have_hooks = text::read(file).map_or(true, |text| text.contains("hooks"));
+    may_have_hooks && text::read_json::<IgnoredAny>(file).is_err()
 }
 
 /// Of two namesakes the user's own wins, so that a project cannot push a guard aside.
