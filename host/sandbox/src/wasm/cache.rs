@@ -22,6 +22,17 @@ pub enum Bounds {
     Checked,
 }
 
+impl Bounds {
+    pub const ALL: [Self; 2] = [Self::Guarded, Self::Checked];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Guarded => "guarded",
+            Self::Checked => "checked",
+        }
+    }
+}
+
 /// The place of one compiled component.
 pub struct Entry(PathBuf);
 
@@ -64,13 +75,12 @@ impl Entry {
     }
 
     /// Replaces the entry in one step. It needs no `fsync`: a torn one fails its checksum.
-    pub fn write(&self, component: &Component) -> wasmtime::Result<()> {
+    pub fn write(&self, artifact: &[u8]) -> io::Result<()> {
         let folder = self.0.parent().unwrap_or(&self.0);
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let artifact = component.serialize()?;
         let mut file = NamedTempFile::new_in(folder)?;
-        file.write_all(&artifact)?;
-        file.write_all(&crc32fast::hash(&artifact).to_le_bytes())?;
+        file.write_all(artifact)?;
+        file.write_all(&crc32fast::hash(artifact).to_le_bytes())?;
         file.persist(&self.0)?;
         Ok(())
     }

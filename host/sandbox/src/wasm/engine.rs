@@ -57,16 +57,16 @@ impl Engine {
     ///
     /// It blocks, for seconds if a large component is not in the cache.
     pub fn load(&self, wasm: &Path, key: &str) -> Result<Component, LoadError> {
-        let Shared { wasmtime, ticker, linker, .. } = &*self.0;
+        let Shared { wasmtime, ticker, linker, bounds, .. } = &*self.0;
         let linker = linker.get_or_init(|| host::linker(wasmtime).expect("each import is defined once"));
         let entry = self.entry(key);
         let component = match entry.read(wasmtime) {
             Some(cached) => cached,
             None => {
-                let compiled = load::compile(wasmtime, wasm)?;
+                let (compiled, artifact) = load::compile(wasmtime, wasm, *bounds)?;
                 load::link(linker, &compiled)?;
                 // Mapped code is shared between processes. A cache that cannot be written only costs time.
-                entry.write(&compiled).ok().and_then(|()| entry.read(wasmtime)).unwrap_or(compiled)
+                entry.write(&artifact).ok().and_then(|()| entry.read(wasmtime)).unwrap_or(compiled)
             }
         };
         Ok(Component::new(load::link(linker, &component)?, self.share(), ticker.clone()))
@@ -74,7 +74,8 @@ impl Engine {
 
     /// Compiles a component that is no plugin, and keeps it as the [entry](Self::entry) of `key`.
     pub(crate) fn compile_into_cache(&self, wasm: &Path, key: &str) -> anyhow::Result<()> {
-        Ok(self.entry(key).write(&load::compile(&self.0.wasmtime, wasm)?)?)
+        let (_, artifact) = load::compile(&self.0.wasmtime, wasm, self.0.bounds)?;
+        Ok(self.entry(key).write(&artifact)?)
     }
 
     pub(crate) fn entry(&self, key: &str) -> Entry {
@@ -95,13 +96,13 @@ impl Engine {
 
     /// Removes the compiled code of `key` from `cache`.
     pub fn evict(cache: &Path, key: &str) {
-        for bounds in [Bounds::Guarded, Bounds::Checked] {
+        for bounds in Bounds::ALL {
             Entry::new(cache, key, bounds).remove();
         }
     }
 }
 
-fn config(bounds: Bounds) -> Config {
+pub(super) fn config(bounds: Bounds) -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use wasmparser::Parser;
@@ -9,10 +10,12 @@ use wasmtime::component::{Component, InstancePre, Linker};
 
 use super::api::VERSION;
 use super::api::bindings::PluginPre;
+use super::cache::Bounds;
+use super::engine::config;
 use super::host::Host;
 use super::limits::{MAX_MEMORIES, MAX_MEMORY, MAX_TABLE_ELEMENTS, MAX_TABLES};
 
-/// The most bytes in a component, which bounds the time to compile it. One with CPython has 18 MB.
+/// The most bytes in a component. One with CPython has 18 MB.
 const MAX_COMPONENT_BYTES: u64 = 128 << 20;
 
 const WASM_PAGE_BYTES: u64 = 64 << 10;
@@ -44,7 +47,10 @@ pub enum LoadError {
     /// Its imports or exports are not those of a plugin.
     #[error("is not a plugward plugin: {0}; build it with a plugward SDK, for the world plugward:plugin/plugin")]
     OtherWorld(String),
-    /// It needs more than a call may have, before it even starts.
+    /// The compiler could not start, or crashed.
+    #[error("could not be compiled, as the compiler failed: {0}; try again, and report it if it fails again")]
+    CompilerFailed(String),
+    /// It needs more than the compiler or a call may have, before it even starts.
     #[error("needs more than the limit of {0}; build it with less")]
     TooDemanding(String),
 }
@@ -54,22 +60,47 @@ fn one_line(error: &wasmtime::Error) -> String {
     format!("{error:#}").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-pub(super) fn compile(engine: &wasmtime::Engine, path: &Path) -> Result<Component, LoadError> {
+/// The component at `path`, and its native code for the cache.
+pub(super) fn compile(
+    engine: &wasmtime::Engine,
+    path: &Path,
+    bounds: Bounds,
+) -> Result<(Component, Vec<u8>), LoadError> {
+    let artifact = cfg_select! {
+        target_os = "linux" => super::compiler::compile(open(path)?, bounds),
+        _ => precompile(open(path)?, bounds),
+    }?;
+    #[expect(unsafe_code, reason = "wasmtime cannot verify native code")]
+    // SAFETY: `precompile` has just made these bytes, in this very program.
+    let component = unsafe { Component::deserialize(engine, &artifact) }.map_err(invalid)?;
+    Ok((component, artifact))
+}
+
+fn open(path: &Path) -> Result<File, LoadError> {
     // Opening a FIFO would wait for ever, so look first.
     match path.metadata()? {
         metadata if !metadata.is_file() => return Err(LoadError::NotWasm),
         metadata if metadata.len() > MAX_COMPONENT_BYTES => return Err(LoadError::TooLarge),
         _ => {}
     }
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_COMPONENT_BYTES).read_to_end(&mut bytes)?;
-    if Parser::is_component(&bytes) {
-        Component::from_binary(engine, &bytes).map_err(|error| LoadError::Invalid(one_line(&error)))
-    } else if Parser::is_core_wasm(&bytes) {
-        Err(LoadError::CoreModule)
-    } else {
-        Err(LoadError::NotWasm)
+    let (file, mut header) = (File::open(path)?, [0; 8]);
+    let length = file.read_at(&mut header, 0)?;
+    match &header[..length] {
+        header if Parser::is_component(header) => Ok(file),
+        header if Parser::is_core_wasm(header) => Err(LoadError::CoreModule),
+        _ => Err(LoadError::NotWasm),
     }
+}
+
+/// Compiles in this process, with no limit on time or memory.
+pub(super) fn precompile(wasm: impl Read, bounds: Bounds) -> Result<Vec<u8>, LoadError> {
+    let mut bytes = Vec::new();
+    wasm.take(MAX_COMPONENT_BYTES).read_to_end(&mut bytes)?;
+    wasmtime::Engine::new(&config(bounds)).and_then(|engine| engine.precompile_component(&bytes)).map_err(invalid)
+}
+
+fn invalid(error: wasmtime::Error) -> LoadError {
+    LoadError::Invalid(one_line(&error))
 }
 
 /// Checks a component against the PluginApi and the limits, without running any of it.

@@ -7,6 +7,8 @@
 pub(crate) mod admission;
 pub mod api;
 mod cache;
+#[cfg(target_os = "linux")]
+mod compiler;
 mod component;
 pub(crate) mod crash;
 mod engine;
