@@ -23,6 +23,7 @@ pub mod permission;
 pub mod policy;
 pub mod schema;
 pub mod settings;
+mod shell;
 pub mod skill;
 pub mod suggest;
 pub mod template;
@@ -30,3 +31,7 @@ pub mod text;
 pub mod tool;
 pub mod variables;
 mod written;
+
+#[cfg(test)]
+#[path = "../../../tests/support/seeded.rs"]
+mod testing;

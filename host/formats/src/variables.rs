@@ -1,4 +1,6 @@
-//! Fills `${NAME}` into the arguments, URLs and headers of hooks and servers. No shell is involved.
+//! Fills `${NAME}` into the arguments, URLs and headers of hooks and servers.
+
+use crate::shell::{self, Quoting};
 
 /// Replaces `${NAME}` and `${NAME:-default}`. `$${NAME}` stays as `${NAME}`, a name with no value
 /// stays as written, and values are never expanded themselves.
@@ -35,32 +37,11 @@ pub fn with_braces(text: &str) -> String {
 /// Quotes each `${NAME}` of `names` in a shell line, so that a path with a space or a `$` stays one
 /// word however its author quoted it. Agents paste these paths in even between single quotes.
 pub fn quote_in_shell(line: &str, names: &[&str]) -> String {
-    let mut quoted = String::with_capacity(line.len());
-    // The quotes and `$(` that are open, innermost last.
-    let mut open = Vec::new();
-    let mut rest = line;
-    while let Some(c) = rest.chars().next() {
-        let innermost = open.last().copied();
-        let (mut length, mut around) = (c.len_utf8(), ("", ""));
-        match (c, innermost, reference_length(rest, names)) {
-            (_, Some('\''), Some(reference)) if rest.starts_with("${") => {
-                (length, around) = (reference, ("'\"", "\"'"))
-            }
-            (_, None | Some('('), Some(reference)) => (length, around) = (reference, ("\"", "\"")),
-            ('\'', Some('\''), _) | ('"', Some('"'), _) | (')', Some('('), _) => drop(open.pop()),
-            (_, Some('\''), _) => {}
-            ('\\', ..) => length += rest[1..].chars().next().map_or(0, char::len_utf8),
-            ('$', ..) if rest.starts_with("$(") => {
-                open.push('(');
-                length = 2;
-            }
-            ('\'' | '"' | '(', None | Some('('), _) => open.push(c),
-            _ => {}
-        }
-        quoted.extend([around.0, &rest[..length], around.1]);
-        rest = &rest[length..];
-    }
-    quoted
+    shell::replace_references(line, |at, quoting| {
+        let end = at + reference_length(&line[at..], names)?;
+        let is_literal = matches!(quoting, Quoting::Single | Quoting::Code | Quoting::Document { is_literal: true });
+        (!is_literal || line[at..].starts_with("${")).then(|| (end, quoting.protect(&line[at..end])))
+    })
 }
 
 /// The length of the `$NAME` or `${NAME}` that `text` starts with.

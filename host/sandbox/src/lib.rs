@@ -14,3 +14,7 @@ pub mod wasm;
 
 pub use confinement::{Confinement, Environment};
 pub use failure::{Exceeded, Failure};
+
+#[cfg(test)]
+#[path = "../../../tests/support/seeded.rs"]
+mod testing;

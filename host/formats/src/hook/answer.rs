@@ -109,7 +109,12 @@ fn add_line(lines: &mut Option<String>, line: Option<String>) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::bool::weighted;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
     use super::*;
+    use crate::testing::seeded;
 
     fn merged(answers: impl IntoIterator<Item = Answer>) -> Verdict {
         let mut verdict = Verdict::default();
@@ -117,34 +122,45 @@ mod tests {
         verdict
     }
 
-    fn saying(decision: Decision) -> Answer {
-        Answer { decision, reason: Some(decision.to_string()), ..Answer::default() }
+    /// Answers that can be told apart by their texts. Each rewrites with the chance given.
+    fn answers(rewrites: f64) -> impl Strategy<Value = Vec<Answer>> {
+        let decision = select(&[Decision::Pass, Decision::Allow, Decision::Ask, Decision::Deny][..]);
+        let answer = (decision, weighted(rewrites), weighted(0.1), any::<u32>());
+        let answer = answer.prop_map(|(decision, rewrites, stops, mark)| Answer {
+            decision,
+            reason: Some(mark.to_string()),
+            context: Some(mark.to_string()),
+            updated_input: RawValue::from_string(mark.to_string()).ok().filter(|_| rewrites),
+            stop: stops.then(String::new),
+            ..Answer::default()
+        });
+        prop::collection::vec(answer, 0..6)
     }
 
-    fn rewrite() -> Answer {
-        Answer { updated_input: RawValue::from_string("{}".into()).ok(), ..Answer::default() }
-    }
+    proptest! {
+        #![proptest_config(seeded(1000))]
 
-    #[test]
-    fn the_strongest_decision_wins_in_either_order_with_its_own_reason() {
-        use Decision::*;
-        for (weak, strong) in [(Pass, Allow), (Allow, Ask), (Ask, Deny), (Allow, Deny)] {
-            for order in [[weak, strong], [strong, weak]] {
-                let verdict = merged(order.map(saying));
-                assert_eq!((verdict.decision, verdict.reason), (strong, Some(strong.to_string())));
-            }
+        #[test]
+        fn the_strongest_decision_wins_in_any_order_with_its_own_reasons(answers in answers(0.0)) {
+            let verdict = merged(answers.clone());
+            prop_assert_eq!(verdict.decision, answers.iter().map(|it| it.decision).max().unwrap_or_default());
+            let winners = answers.iter().filter(|it| it.decision == verdict.decision && it.decision != Decision::Pass);
+            let reasons: Vec<_> = winners.filter_map(|it| it.reason.clone()).collect();
+            prop_assert_eq!(verdict.reason.unwrap_or_default(), reasons.join("\n"));
         }
-    }
 
-    #[test]
-    fn an_allow_counts_only_for_the_final_input() {
-        assert_eq!(merged([saying(Decision::Allow), rewrite()]).decision, Decision::Pass);
-        assert_eq!(merged([rewrite(), saying(Decision::Allow)]).decision, Decision::Allow);
-    }
+        #[test]
+        fn a_rewrite_voids_earlier_allows_and_nothing_else(answers in answers(0.3)) {
+            let verdict = merged(answers.clone());
+            let last_rewrite = answers.iter().rposition(|it| it.updated_input.is_some());
+            let counts = |(at, it): &(usize, &Answer)| it.decision != Decision::Allow || Some(*at) >= last_rewrite;
+            let strongest = answers.iter().enumerate().filter(counts).map(|(_, it)| it.decision).max();
+            prop_assert_eq!(verdict.decision, strongest.unwrap_or_default());
 
-    #[test]
-    fn a_silent_hook_keeps_a_rewrite_and_a_denial_drops_it() {
-        assert!(merged([rewrite(), Answer::default()]).updated_input.is_some());
-        assert!(merged([rewrite(), Answer::deny("no")]).updated_input.is_none());
+            let input = last_rewrite.filter(|_| verdict.decision != Decision::Deny).and_then(|at| answers[at].reason.clone());
+            prop_assert_eq!(verdict.updated_input.map(|it| it.to_string()), input);
+            prop_assert_eq!(verdict.stop, answers.iter().any(|it| it.stop.is_some()));
+            prop_assert_eq!(verdict.context, answers.into_iter().filter_map(|it| it.context).collect::<Vec<_>>());
+        }
     }
 }

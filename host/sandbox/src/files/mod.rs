@@ -221,3 +221,6 @@ fn open_folder(path: &Path) -> io::Result<Dir> {
     let root = Dir::open_ambient_dir("/", cap_std::ambient_authority())?;
     path.iter().skip(1).try_fold(root, |folder, name| folder.open_dir_nofollow(name))
 }
+
+#[cfg(test)]
+mod tests;

@@ -109,4 +109,6 @@ impl Grant {
 }
 
 #[cfg(test)]
+mod properties;
+#[cfg(test)]
 mod tests;

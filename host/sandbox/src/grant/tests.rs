@@ -7,12 +7,12 @@ use super::Access::{Graft, Inspect, Read, Write};
 use super::Cause::{AboveCeiling, Forbidden, NotGranted, Protected};
 use super::*;
 
-fn rights(written: &[(Kind, &str)]) -> Vec<Right> {
+pub(super) fn rights(written: &[(Kind, &str)]) -> Vec<Right> {
     let resolve = |&(kind, target)| Permission::new(kind, target).unwrap().resolve(&Options::default()).unwrap();
     written.iter().filter_map(resolve).collect()
 }
 
-fn capped(approved: &[(Kind, &str)], ceiling: Ceiling) -> Grant {
+pub(super) fn capped(approved: &[(Kind, &str)], ceiling: Ceiling) -> Grant {
     let rights = Rights {
         package: "/home/u/store/packages/a".into(),
         data: Some("/home/u/store/data/a".into()),
@@ -30,7 +30,7 @@ fn capped(approved: &[(Kind, &str)], ceiling: Ceiling) -> Grant {
     Grant { rights: Arc::new(rights), places: Arc::new(places) }
 }
 
-fn granting(approved: &[(Kind, &str)]) -> Grant {
+pub(super) fn granting(approved: &[(Kind, &str)]) -> Grant {
     capped(approved, Ceiling::default())
 }
 
