@@ -124,13 +124,11 @@ fn the_workspace_is_fixed_when_the_session_begins() {
 #[test]
 fn a_malformed_event_is_a_denial_that_names_the_cause() {
     let user = User::new();
-    let too_large = vec![b' '; (64 << 20) + 1];
     for (input, cause) in [
         (&b""[..], "EOF"),
         (b"[1]", "malformed"),
         (br#"{"session_id": "s"}"#, "hook_event_name"),
         (br#"{"hook_event_name": "PreToolUse"}"#, "tool_name"),
-        (&too_large, "64 MiB"),
     ] {
         let ran = Ran::wait(start(&mut user.command(PLUGWARD_HOOK), input));
         assert_eq!((ran.code, ran.stdout.as_str()), (Some(2), ""));

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use plugward_formats::text;
+use plugward_formats::tool::MAX_PATH_BYTES;
 
 use crate::Runtime;
 use crate::audit::{Action, Entry};
@@ -58,7 +59,7 @@ impl Runtime {
 
 /// An absolute path without links, as far as it exists.
 pub fn real_path(path: &Path) -> PathBuf {
-    let resolved = path.ancestors().find_map(|existing| {
+    let resolved = path.ancestors().filter(|it| it.as_os_str().len() <= MAX_PATH_BYTES).find_map(|existing| {
         let rest = path.strip_prefix(existing).ok()?;
         Some(existing.canonicalize().ok()?.components().chain(rest.components()).collect())
     });

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::event::check_size;
 use super::{Decision, Event, InvalidEvent, MAX_EVENT_BYTES, Verdict, claude, codex, gemini};
 use crate::text;
 
@@ -43,12 +44,12 @@ impl Client {
 
     /// Reads an event as this client sends it.
     pub fn parse_event(self, bytes: &[u8]) -> Result<Event, InvalidEvent> {
+        check_size(bytes)?;
         let payload = text::decode(bytes).ok_or_else(|| InvalidEvent("it is not UTF-8 text".into()))?;
         let event = match self {
             Self::Codex => codex::parse(payload.into_owned()),
-            // What is too large is refused unread.
-            Self::Gemini if payload.len() <= MAX_EVENT_BYTES => gemini::parse(&payload),
-            Self::Claude | Self::Gemini => Event::parse(payload.into_owned()),
+            Self::Gemini => gemini::parse(&payload),
+            Self::Claude => Event::parse(payload.into_owned()),
         };
         Ok(Event { client: Some(self), ..event? })
     }
@@ -111,9 +112,13 @@ impl FromStr for Client {
     }
 }
 
-/// Reads an event's bytes from standard input, stopping just past the limit.
+/// Reads an event's bytes from standard input, and keeps no more than one past the limit.
 pub fn read_event_bytes() -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(8 << 10);
     io::stdin().take(MAX_EVENT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_EVENT_BYTES {
+        // A client that cannot finish writing may take that for a failed hook, and ignore the denial.
+        io::copy(&mut io::stdin(), &mut io::sink())?;
+    }
     Ok(bytes)
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::event::absolute;
 use super::object::Object;
 use super::patch::{self, Operation};
-use super::{Event, InvalidEvent, ToolCall};
+use super::{Event, InvalidEvent, MAX_EVENT_BYTES, ToolCall};
 
 /// The most pieces in one call. Each costs a run of every matching hook.
 const MAX_PIECES: usize = 1000;
@@ -49,9 +49,6 @@ impl Event {
     pub fn pieces(&self) -> Result<impl Iterator<Item = Result<Self, InvalidEvent>> + use<>, InvalidEvent> {
         let call = self.tool().filter(|call| is_compound(&call.name));
         let calls = call.map(|call| self.split(call)).transpose().map_err(InvalidEvent)?.unwrap_or_default();
-        if calls.len() > MAX_PIECES {
-            return Err(InvalidEvent(format!("it touches more than the limit of {MAX_PIECES} files or addresses")));
-        }
         let (mut fields, client) = (Object::parse(self.payload())?, self.client);
         fields.set("piece_of", call.map(|call| &call.name));
         Ok(calls.into_iter().map(move |(tool, input)| {
@@ -68,23 +65,36 @@ impl Event {
         match call.name.as_str() {
             "apply_patch" => {
                 let patch = input.text("command").ok_or_else(|| missing("command"))?;
-                Ok(patch::changes(&patch)?.iter().flat_map(|change| file_calls(change, path)).collect())
+                within_limit(patch::changes(&patch)?.iter().flat_map(|change| file_calls(change, path)))
             }
             "read_many_files" => {
                 let files =
                     input.get("include").and_then(|files| serde_json::from_str::<Vec<String>>(files.get()).ok());
                 let files = files.ok_or_else(|| missing("include"))?;
-                Ok(files.iter().map(|file| ("Read", json!({"file_path": path(file)}))).collect())
+                within_limit(files.iter().map(|file| ("Read", json!({"file_path": path(file)}))))
             }
             _ => {
                 let prompt = input.text("prompt").unwrap_or_default();
                 let named = input.text("url");
                 let urls =
                     named.as_deref().into_iter().chain(prompt.split_whitespace().filter(|it| it.contains("://")));
-                Ok(urls.map(|url| ("WebFetch", json!({"url": url, "prompt": prompt}))).collect())
+                let urls = within_limit(urls)?;
+                if urls.len() * prompt.len() > MAX_EVENT_BYTES {
+                    let limit = MAX_EVENT_BYTES >> 20;
+                    return Err(format!("its prompt, once for each address, is larger than the limit of {limit} MiB"));
+                }
+                Ok(urls.iter().map(|url| ("WebFetch", json!({"url": url, "prompt": prompt}))).collect())
             }
         }
     }
+}
+
+fn within_limit<T>(pieces: impl Iterator<Item = T>) -> Result<Vec<T>, String> {
+    let pieces: Vec<_> = pieces.take(MAX_PIECES + 1).collect();
+    if pieces.len() > MAX_PIECES {
+        return Err(format!("it touches more than the limit of {MAX_PIECES} files or addresses"));
+    }
+    Ok(pieces)
 }
 
 /// A deletion empties a file, and a move writes its destination.

@@ -80,9 +80,7 @@ pub struct ToolCall {
 impl Event {
     /// Reads an event in Claude Code's wire format.
     pub fn parse(payload: String) -> Result<Self, InvalidEvent> {
-        if payload.len() > MAX_EVENT_BYTES {
-            return Err(InvalidEvent(format!("it is larger than the limit of {} MiB", MAX_EVENT_BYTES >> 20)));
-        }
+        check_size(payload.as_bytes())?;
         let fields: Fields<'_> = serde_json::from_str(&payload).map_err(|error| InvalidEvent(error.to_string()))?;
         let name = fields.hook_event_name.clone();
         let subject = fields.subject();
@@ -116,6 +114,13 @@ impl Event {
         fields.set(key, value);
         Ok(Self { client: self.client, ..fields.to_event()? })
     }
+}
+
+pub(super) fn check_size(event: &[u8]) -> Result<(), InvalidEvent> {
+    if event.len() > MAX_EVENT_BYTES {
+        return Err(InvalidEvent(format!("it is larger than the limit of {} MiB", MAX_EVENT_BYTES >> 20)));
+    }
+    Ok(())
 }
 
 /// Fields stay raw until the event's name says what they mean: clients reuse names with other types.

@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use call_rule::{CallRule, RuleAction};
 pub use list::{ToolAccess, ToolList};
-pub use rule::{InvalidRule, ToolRule, resolve};
+pub use rule::{InvalidRule, MAX_PATH_BYTES, ToolRule, resolve};
 use serde_json::Value;
 
 /// One call of a tool, as rules see it.

@@ -11,6 +11,9 @@ use url::Url;
 use super::command::{self, SimpleCommand};
 use super::{Use, canonical_name};
 
+/// The most bytes in a path that a system opens. Trying each folder of a longer one takes quadratic time.
+pub const MAX_PATH_BYTES: usize = 4096;
+
 /// Why some text is no rule.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("`{0}` is not a tool rule such as `Read` or `Bash(git *)`")]
@@ -38,12 +41,14 @@ impl<'a> Subject<'a> {
     pub fn of(call: &Use<'a>) -> Self {
         let field = |keys: &[&str]| keys.iter().find_map(|key| call.input.get(key)?.as_str());
         let path = || field(&["file_path", "notebook_path", "path"]);
+        let located = |path| {
+            let path = resolve(path, call.cwd, call.home);
+            (path.as_os_str().len() <= MAX_PATH_BYTES).then_some(Self::Path(path))
+        };
         let subject = match canonical_name(call.tool) {
             "Bash" => field(&["command"]).and_then(command::split).map(Self::Commands),
-            "Read" | "Edit" | "Write" | "NotebookEdit" => {
-                path().map(|path| Self::Path(resolve(path, call.cwd, call.home)))
-            }
-            "Glob" | "Grep" | "LS" => Some(Self::Path(resolve(path().unwrap_or("."), call.cwd, call.home))),
+            "Read" | "Edit" | "Write" | "NotebookEdit" => path().and_then(located),
+            "Glob" | "Grep" | "LS" => located(path().unwrap_or(".")),
             "WebFetch" => field(&["url"])
                 .and_then(|url| Some(Self::Host(Url::parse(url).ok()?.host_str()?.trim_end_matches('.').into()))),
             "Agent" => field(&["subagent_type", "agent_type", "agent"]).map(Self::Name),

@@ -78,6 +78,14 @@ fn paths_are_resolved_before_they_are_matched() {
 }
 
 #[test]
+fn a_path_of_any_length_is_judged() {
+    let input = json!({"file_path": "a/".repeat(1 << 20)});
+    assert!("Edit(*.key)".parse::<ToolRule>().unwrap().may_match(&call("Edit", &input)));
+    assert!(!allows("Edit(a/**)", "Edit", input));
+    assert!(allows("Edit(b)", "Edit", json!({"file_path": "a/../".repeat(10_000) + "b"})));
+}
+
+#[test]
 fn hosts_and_servers_are_matched_whole() {
     assert!(allows("WebFetch(domain:example.com)", "WebFetch", json!({"url": "https://Example.com/a"})));
     assert!(!allows("WebFetch(domain:example.com)", "WebFetch", json!({"url": "https://example.com@example.org"})));

@@ -159,9 +159,10 @@ fn holds_a_clients_hooks(path: &Path) -> bool {
 }
 
 fn command_for_the_user(words: &[&str]) -> Option<String> {
+    let words: Vec<_> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
     let starts = words.iter().enumerate().filter(|(_, word)| file_name(word) == "plugward");
     starts.map(|(at, _)| &words[at + 1..]).find_map(|rest| {
-        let mut rest = rest.iter().copied().filter(|word| !word.starts_with('-'));
+        let mut rest = rest.iter().copied();
         let (first, second) = (rest.next()?, rest.next().unwrap_or_default());
         let (_, seconds) = FOR_THE_USER.iter().find(|(name, _)| *name == first)?;
         let command = match seconds.is_empty() {

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::task::TaskTracker;
 
-use super::{Command, Output, system};
+use super::{Command, Limits, Output, system};
 use crate::{Exceeded, Failure};
 
 /// How long output may trail the exit, as it does through `exec > >(tee log)`. Only a command that
@@ -43,15 +43,15 @@ pub struct Child {
     pub stderr: Option<ChildStderr>,
     handle: system::Handle,
     outcome: watch::Receiver<Option<Result<i32, Failure>>>,
-    most_output: usize,
+    limits: Limits,
 }
 
 impl Child {
     pub(super) fn start(command: Command) -> Result<Self, Failure> {
-        let (program, most_output) = (command.program.clone(), command.limits.output);
+        let (program, limits) = (command.program.clone(), command.limits);
         let (reporter, outcome) = watch::channel(None);
         let child = system::start(command, reporter).and_then(|(handle, stdin, [stdout, stderr])| {
-            let mut child = Self { stdin: None, stdout: None, stderr: None, handle, outcome, most_output };
+            let mut child = Self { stdin: None, stdout: None, stderr: None, handle, outcome, limits };
             child.stdin = Some(ChildStdin::from_std(OwnedFd::from(stdin).into())?);
             child.stdout = Some(ChildStdout::from_std(OwnedFd::from(stdout).into())?);
             child.stderr = Some(ChildStderr::from_std(OwnedFd::from(stderr).into())?);
@@ -93,7 +93,8 @@ impl Child {
     }
 
     async fn collect(&mut self, input: &[u8], on_stdout: impl FnMut(&[u8])) -> Result<Output, Failure> {
-        let (mut stdout, mut stderr, most) = (Vec::new(), Vec::new(), self.most_output);
+        let (mut stdout, mut stderr, limits) = (Vec::new(), Vec::new(), self.limits);
+        let check = |printed| limits.check_output(printed, input.len());
         let (stdin, mut stdout_pipe, mut stderr_pipe) = (self.stdin.take(), self.stdout.take(), self.stderr.take());
         let feed = async {
             if let Some(mut stdin) = stdin {
@@ -104,8 +105,8 @@ impl Child {
         };
         let drain = async {
             tokio::try_join!(
-                read_capped(&mut stdout_pipe, &mut stdout, most, on_stdout),
-                read_capped(&mut stderr_pipe, &mut stderr, most, |_| {}),
+                read_capped(&mut stdout_pipe, &mut stdout, check, on_stdout),
+                read_capped(&mut stderr_pipe, &mut stderr, check, |_| {}),
             )
         };
         let exit = async {
@@ -149,15 +150,13 @@ impl fmt::Debug for Child {
 async fn read_capped(
     pipe: &mut Option<impl AsyncRead + Unpin>,
     bytes: &mut Vec<u8>,
-    most: usize,
+    check: impl Fn(usize) -> Result<(), Exceeded>,
     mut on_growth: impl FnMut(&[u8]),
 ) -> Result<(), Failure> {
     let Some(pipe) = pipe else { return Ok(()) };
     bytes.reserve(4096);
     while pipe.read_buf(bytes).await.is_ok_and(|count| count > 0) {
-        if bytes.len() > most {
-            return Err(Failure::Crashed(Exceeded::bytes(most as u64, "of output").to_string()));
-        }
+        check(bytes.len()).map_err(|exceeded| Failure::Crashed(exceeded.to_string()))?;
         on_growth(bytes);
     }
     Ok(())

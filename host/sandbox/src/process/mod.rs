@@ -23,7 +23,7 @@ pub use child::{Child, leftovers_gone};
 use serde::Serialize;
 pub use trial::try_out;
 
-use crate::{Confinement, Failure};
+use crate::{Confinement, Exceeded, Failure};
 
 /// What a command and all its descendants may use between them.
 #[derive(Debug, Clone, Copy)]
@@ -32,7 +32,7 @@ pub struct Limits {
     pub memory: u64,
     /// Processes and threads alive at once. 512 by default.
     pub processes: usize,
-    /// Bytes that [`Child::finish`] takes from each of stdout and stderr. 16 MiB by default.
+    /// Bytes that [`Child::finish`] takes from each of stdout and stderr, besides room to quote the input. 16 MiB by default.
     pub output: usize,
     /// Bytes written to disk. 4 GiB by default, which leaves room for a package manager's cache.
     pub disk: u64,
@@ -41,6 +41,13 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self { memory: 2 << 30, processes: 512, output: 16 << 20, disk: 4 << 30 }
+    }
+}
+
+impl Limits {
+    /// Whether `printed` bytes on one stream are too many. A denial may quote the input, which escaping can triple.
+    pub(crate) fn check_output(&self, printed: usize, input: usize) -> Result<(), Exceeded> {
+        if printed > self.output + 3 * input { Err(Exceeded::bytes(self.output as u64, "of output")) } else { Ok(()) }
     }
 }
 

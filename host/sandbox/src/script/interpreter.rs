@@ -15,7 +15,7 @@ use super::system::bindings::{Node, NodePre};
 use super::system::{Ended, Invocation};
 use super::{Language, Launch};
 use crate::grant::Places;
-use crate::process::Output;
+use crate::process::{Limits, Output};
 use crate::wasm::admission::Purpose;
 use crate::wasm::host::{self, Host};
 use crate::wasm::{Call, Engine, NoServices, crash};
@@ -122,6 +122,12 @@ impl Interpreter {
             ended => ended,
         };
         match ended.map(|ended| ended.map_err(wasmtime::Error::downcast::<Ended>)) {
+            Ok(Err(Ok(Ended(Ending::Exited(output))))) => {
+                match Limits::default().check_output(output.stdout.len().max(output.stderr.len()), run.input.len()) {
+                    Ok(()) => Ending::Exited(output),
+                    Err(exceeded) => Ending::Failed(Failure::Crashed(exceeded.to_string())),
+                }
+            }
             Ok(Err(Ok(Ended(ending)))) => ending,
             // A real process has more memory and a deeper stack.
             _ if is_repeatable() => Ending::HandedOver,

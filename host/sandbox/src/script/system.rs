@@ -5,8 +5,7 @@ use wasmtime::Result;
 use self::bindings::plugward::script::system;
 pub use self::bindings::plugward::script::system::Invocation;
 use super::Ending;
-use crate::Exceeded;
-use crate::process::{Limits, Output};
+use crate::process::Output;
 use crate::wasm::host::Host;
 
 pub mod bindings {
@@ -26,10 +25,6 @@ pub struct Ended(pub Ending);
 
 impl system::Host for Host {
     fn exit(&mut self, code: u8, stdout: Vec<u8>, stderr: Vec<u8>) -> Result<()> {
-        let limit = Limits::default().output;
-        if stdout.len().max(stderr.len()) > limit {
-            return Err(Exceeded::bytes(limit as u64, "of output").into());
-        }
         Err(Ended(Ending::Exited(Output { code: code.into(), stdout, stderr })).into())
     }
 
