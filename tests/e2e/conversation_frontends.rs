@@ -42,7 +42,7 @@ fn chat_completes_commands_asks_for_approval_and_cancels_a_turn() {
     let talk = Talk::new(MODELS[0]);
     talk.skill("fly", "argument-hint: <where to>", "Fly to $ARGUMENTS.");
     talk.model.follow([
-        shell("touch landed"),
+        shell("touch landed\n: \u{1b}[2J\u{202e}"),
         say("We are there."),
         Step::SayOnceAsked(usize::MAX, String::new()),
         say("Still here."),
@@ -52,6 +52,7 @@ fn chat_completes_commands_asks_for_approval_and_cancels_a_turn() {
     screen.press(&[""], "/help lists commands");
     screen.press(&["/fl", "Tab"], "/fly <where to>");
     screen.press(&["Mars", "Enter"], "Allow shell?");
+    screen.press(&[""], r"| : \u{1b}[2J\u{202e}");
     screen.press(&["y"], "We are there.");
     assert!(talk.user.workspace.join("landed").exists());
 

@@ -8,9 +8,20 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
+impl User {
+    pub fn daemon_pid(&self) -> i32 {
+        self.json(&["daemon", "status"])["pid"].as_i64().unwrap() as i32
+    }
+
+    /// How many of the files that the daemon holds open have a name with this ending.
+    fn daemons_files(&self, ending: &str) -> usize {
+        let descriptors = fs::read_dir(format!("/proc/{}/fd", self.daemon_pid())).unwrap().flatten();
+        descriptors.flat_map(|it| it.path().read_link()).filter(|it| it.to_string_lossy().ends_with(ending)).count()
+    }
+}
+
 fn signal_daemon(user: &User, signal: Signal) {
-    let pid = user.json(&["daemon", "status"])["pid"].as_i64().unwrap();
-    kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+    kill_process(Pid::from_raw(user.daemon_pid()).unwrap(), signal).unwrap();
 }
 
 /// Sends an event whose hook takes a while, and signals the daemon once the hook has begun.
@@ -46,6 +57,34 @@ fn a_gating_event_is_tried_again_when_the_daemon_is_killed_mid_call() {
 
     assert_eq!(user.dispatch(&user.bash("deny no"))["decision"], "deny");
     assert_eq!(user.json(&["daemon", "status"])["running"], true);
+}
+
+#[test]
+fn a_call_whose_sender_gives_up_is_dropped_and_spoils_no_other() {
+    let user = User::new();
+    user.install_probe("probe", &[]);
+    user.dispatch(&user.bash("ls"));
+    let daemon = user.daemon_pid();
+
+    let mut client = user.start_hook(&[], &user.bash("hold $data/held"));
+    eventually("the hook has begun", || user.daemons_files("/held") == 1);
+    client.kill().unwrap();
+    client.wait().unwrap();
+    eventually("the call is dropped", || user.daemons_files("/held") == 0);
+    assert_eq!(user.dispatch(&user.bash("deny no"))["reason"], "no");
+    assert_eq!(user.daemon_pid(), daemon);
+    assert!(user.audited("no_verdict").is_empty(), "the call ran until its deadline");
+}
+
+#[test]
+fn the_daemon_lets_go_of_code_that_later_changes_have_replaced() {
+    let user = User::new();
+    user.install_probe("probe", &[]);
+    for change in 0..28 {
+        user.ok(&["plugin", "config", "probe", &format!("script=deny {change}")]);
+        assert_eq!(user.dispatch(&user.bash("ls"))["reason"], change.to_string());
+    }
+    assert_eq!(user.daemons_files(".cwasm"), 24);
 }
 
 #[test]

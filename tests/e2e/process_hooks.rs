@@ -6,7 +6,7 @@ use std::path::Path;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::harness::{Ran, User, assert_contains, eventually};
+use crate::harness::{PLUGWARD, Ran, User, assert_contains, eventually, start};
 
 /// Leaves a child that ignores polite signals and has a session of its own, and names it in `orphan`.
 const LEAVE_ORPHAN: &str = "trap '' TERM HUP; (setsid sh -c 'echo $$ >pid; mv pid orphan; exec sleep 300' &)
@@ -95,6 +95,29 @@ fn a_hook_runs_in_an_odd_home_and_workspace() {
     let report = user.dispatch(&user.bash("ls"));
     assert_eq!((&report["decision"], &report["hooks"][0]["refusals"][0]), (&json!("deny"), &Value::Null), "{report}");
     assert_contains(&report["reason"], "found");
+}
+
+/// Runs its arguments with a filter under which the kernel seems to have no Landlock.
+const WITHOUT_LANDLOCK: &str = r#"
+import ctypes, errno, os, struct, sys
+LOAD_CALL, IF_EQUAL, RETURN, LANDLOCK_CREATE_RULESET, FAIL, ALLOW = 0x20, 0x15, 6, 444, 0x50000, 0x7FFF0000
+steps = [(LOAD_CALL, 0, 0, 0), (IF_EQUAL, 0, 1, LANDLOCK_CREATE_RULESET), (RETURN, 0, 0, FAIL | errno.ENOSYS), (RETURN, 0, 0, ALLOW)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+prctl, SET_NO_NEW_PRIVS, SET_SECCOMP = ctypes.CDLL(None).prctl, 38, 22
+assert prctl(SET_NO_NEW_PRIVS, 1, 0, 0, 0) == prctl(SET_SECCOMP, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+os.execv(sys.argv[1], sys.argv[1:])
+"#;
+
+#[test]
+fn where_the_kernel_cannot_confine_a_command_it_does_not_run_and_the_event_is_denied() {
+    let user = User::new();
+    user.install_command("marker", "touch ran", "sh", writes());
+    let mut old_kernel = user.command("python3");
+    old_kernel.args(["-c", WITHOUT_LANDLOCK, PLUGWARD, "hook", "run", "--json"]);
+    let report = Ran::wait(start(&mut old_kernel, user.bash("ls").to_string())).json();
+    assert_eq!(report["decision"], "deny");
+    assert_contains(&report["reason"], "commands cannot be confined here");
+    assert!(!user.workspace.join("ran").exists());
 }
 
 #[test]

@@ -23,15 +23,20 @@ use crate::{Digest, Runtime};
 /// Every event waits for an activation, so it must end well before any client gives up.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Every entrypoint that this process has met, by the digests of its package and its options.
+/// How many of one plugin's entrypoints are kept once nothing uses them: more than the versions that
+/// a session can go back to. Each holds a file open, so a daemon cannot keep all that it has met.
+const MAX_KEPT: usize = 24;
+
+/// The entrypoints that this process has met: each plugin's, oldest first.
 #[derive(Default)]
-pub(crate) struct Entrypoints(Mutex<HashMap<(Digest, Digest), Arc<Entrypoint>>>);
+pub(crate) struct Entrypoints(Mutex<HashMap<String, Vec<Arc<Entrypoint>>>>);
 
 /// A component with one set of options.
 pub(crate) struct Entrypoint {
     plugin: String,
     package: PathBuf,
     main: PathBuf,
+    /// The digests of its package and its options.
     key: (Digest, Digest),
     options: Arc<Options>,
     variables: Environment,
@@ -66,7 +71,14 @@ impl Entrypoints {
                 attempt: OnceCell::new(),
             })
         };
-        self.0.lock().entry(key).or_insert_with(new).clone()
+        let mut all = self.0.lock();
+        let met = all.entry(package.name.clone()).or_default();
+        if let Some(known) = met.iter().find(|known| known.key == key) {
+            return known.clone();
+        }
+        let surplus = (met.len() + 1).saturating_sub(MAX_KEPT);
+        met.extract_if(..surplus, |old| Arc::strong_count(old) == 1).for_each(drop);
+        met.push_mut(new()).clone()
     }
 }
 

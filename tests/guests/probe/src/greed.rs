@@ -17,6 +17,10 @@ pub fn run(verb: &str, argument: &str) -> Outcome {
     Ok(Some(match verb {
         "sleep" => done(std::thread::sleep(Duration::from_millis(argument.parse()?))),
         "loop" => forever(|_| ()),
+        "hold" => {
+            let _open = File::create(expand(argument))?;
+            forever(|_| ())
+        }
         "recurse" => recurse(0).to_string(),
         "grow" => forever(|_| forget(black_box(Vec::<u8>::with_capacity(16 * MIB)))),
         "flood-log" => forever(|_| log(Level::Info, &"x".repeat(4096))),
