@@ -52,11 +52,8 @@ pub struct Template<'a> {
 
 /// The commands in a body. This is much quicker than [`Template::new`] for a body that has none.
 pub fn shell_commands(body: &str) -> Vec<ShellCommand> {
-    if ["!`", "`!", "` !", "~!", "~ !"].iter().any(|mark| body.contains(mark)) {
-        Layout::of(body).commands
-    } else {
-        Vec::new()
-    }
+    let may_mark_one = |at: usize| body[at + 1..].starts_with('`') || body[..at].trim_end().ends_with(['`', '~']);
+    if memchr::memchr_iter(b'!', body.as_bytes()).any(may_mark_one) { Layout::of(body).commands } else { Vec::new() }
 }
 
 /// Fills in the variables of a short text, such as a tool rule.

@@ -94,6 +94,9 @@ fn commands_are_found_only_where_markdown_shows_them() {
     let found = |body| shell_commands(body).into_iter().map(|command| command.text).collect::<Vec<_>>();
     assert_eq!(found("- Now: !`date`\n\n<context>\n!`a < b`\n</context>"), ["date", "a < b"]);
     assert_eq!(found("1. Do:\n   ```!\n   one\n   two\n   ```\n```!three\n```"), ["one\ntwo", "three"]);
+    for body in ["```\t!\none\n```", "~~~  !\none\n~~~", "```\u{a0}!\none\n```"] {
+        assert_eq!(found(body), ["one"], "review must see all that would run");
+    }
     for body in ["```markdown\n!`touch seen`\n```", "`` !`a` ``", "Hi!`a`", "<!-- !`a` -->", "    !`a`", r"\!`a`"] {
         assert!(found(body).is_empty(), "{body}");
     }
