@@ -44,6 +44,14 @@ def isolate() -> None:
     os.execvpe("unshare", command, {"PATH": os.environ["PATH"], ISOLATED: "1"})
 
 
+def change(before: str | None, after: str | None, is_crowded: bool) -> str:
+    """What became of a file. Hooks that run at once may append their lines in any order."""
+    if after is None or not after.startswith(before or ""):
+        return f"now {after}"
+    added = steady(after.removeprefix(before or "")).splitlines(keepends=True)
+    return "gained " + "".join(sorted(added) if is_crowded else added)
+
+
 def observe(side: type[Direct | Confined], plugin: Plugin, events: list[Event], setup: Setup) -> Iterator[Step]:
     with Scene() as scene:
         runner = side(plugin, setup)
@@ -52,7 +60,12 @@ def observe(side: type[Direct | Confined], plugin: Plugin, events: list[Event], 
             before, answer, after = scene.state(), runner.send(event), scene.state()
             failures, notices, tiers = answer.pop("failures"), answer.pop("notices", []), answer.pop("tiers", {})
             said = {key: value for key, value in answer.items() if value and value != "pass"}
-            changed = {key: after.get(key) for key in before | after if before.get(key) != after.get(key)}
+            is_crowded = len(plugin.matching(event)) > 1
+            changed = {
+                key: change(before.get(key), after.get(key), is_crowded)
+                for key in before | after
+                if before.get(key) != after.get(key)
+            }
             yield Step(
                 {key: steady(str(value).replace(runner.root, "<root>")) for key, value in (said | changed).items()},
                 failures,

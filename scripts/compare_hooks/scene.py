@@ -96,9 +96,9 @@ class Scene:
         if event["hook_event_name"] == "PostToolUse" and event["tool_name"] == "Write":
             write(Path(event["tool_input"]["file_path"]), event["tool_input"]["content"])
 
-    def state(self) -> dict[str, object]:
+    def state(self) -> dict[str, str]:
         """The git index, and each file in the home folder and the project, a plugin's private ones included."""
-        state: dict[str, object] = {"index": git("ls-files", "--stage")}
+        state = {"index": git("ls-files", "--stage")}
         for home in (*STORE.glob("data/*/.home"), HOME):
             for folder, below, files in os.walk(home):
                 below[:] = [name for name in below if not re.search(PLUMBING, name)]
