@@ -80,6 +80,13 @@ fn what_a_real_interpreter_might_do_otherwise_is_handed_over_for_that_event() {
         ("a.py", format!("{python}raise KeyError")),
         ("a.py", format!("{python}import time; time.sleep(2.5)")),
         ("a.py", format!("{python}import os; os.path.exists('/dev/null')")),
+        ("a.py", format!("{python}import os; os.makedirs('.', exist_ok=True); raise KeyError")),
+        ("a.py", format!("{python}import pathlib; list(pathlib.Path().glob('none/**'))")),
+        ("a.py", format!("{python}\n try: 'a b'.split(' ', 2**40)\n except Exception: pass")),
+        ("a.py", format!("{python}\n import re\n try: re.compile('a|(?i)b')\n except Exception: pass")),
+        ("a.py", format!("{python}\n try: max([])\n except ValueError as error: print(error)")),
+        ("a.js", format!("{node}try {{ new RegExp('(a)'.repeat(300)) }} catch {{}}")),
+        ("a.js", format!("{node}new Date('2024-13-01')")),
         ("a.js", format!("{node}[1, 1].sort((a, b) => (a > b ? 1 : -1))")),
         ("a.js", format!("{node}String(new Date(0))")),
         ("a.js", format!("{node}Promise.reject(new Error())")),
@@ -96,9 +103,23 @@ fn what_a_real_interpreter_might_do_otherwise_is_handed_over_for_that_event() {
 }
 
 #[test]
+fn a_script_that_writes_before_it_can_be_handed_over_moves_for_good() {
+    let start = "require('fs').appendFileSync('log', 'once'); ";
+    for rest in ["console.log([1])", "try { (function deeper() { deeper() })() } catch {} console.log([1])"] {
+        let user = user();
+        user.install_script("a", &[("a.js", &format!("{start}{rest}"))]);
+        assert_eq!(user.dispatch(&user.prompt(""))["hooks"][0]["tier"], "script");
+        assert_eq!(fs::read_to_string(user.workspace.join("log")).unwrap(), "once");
+        assert_eq!(user.ask(""), ran("process", "[ 1 ]"));
+    }
+}
+
+#[test]
 fn what_only_looks_supported_is_left_to_a_process() {
     let scripts = [
         ("a.py", "file = open('log', '+a'); file.write('kept'); file.seek(0); print(file.read())"),
+        ("a.py", "import os; os.symlink('.', 'link'); print(os.path.samefile('link', '.') and 'kept')"),
+        ("a.js", "(async () => { for await (const a of ['kept', Promise.reject()]) console.log(a) })().catch(String)"),
         ("a.js", "/(kept)/.test('kept'); console.log(RegExp['$1'])"),
     ];
     for script in scripts {
@@ -113,6 +134,7 @@ fn local_time_needs_a_process_unless_it_is_utc() {
     let scripts = [
         ("a.py", "from datetime import datetime\nprint(datetime.fromtimestamp(0).hour)"),
         ("a.js", "console.log(new Date(0)['get' + 'Hours']())"),
+        ("a.js", "console.log(Math.abs(new Date(1970, 0, 1) / 3600e3))"),
     ];
     for script in scripts {
         for (zone, expected) in [("UTC", ran("script", "0")), ("JST-9", ran("process", "9"))] {

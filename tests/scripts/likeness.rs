@@ -60,7 +60,7 @@ fn node_input_events() {
 fn async_functions_keep_their_meaning_without_semicolons_or_brackets() {
     let script = "const log = []\nconst a = async x => x + 1\nconst o = { async [`m`]() { return this.n }, n: 2 }\n\
                   ;(async function () {\nlet b = 1 // note\nawait a(b)\nb = -await /* in */ a(await o.m())\n\
-                  for await (b of [a(b)]) log.push(b)\nconsole.log(log.join(), typeof await a)\n})()";
+                  for await (b of process.stdin) log.push(typeof b)\nconsole.log(log.join(), typeof await a)\n})()";
     let user = user();
     let folder = user.install_script("case", &[("a.js", script)]);
     assert_eq!(user.ask(""), ("script".into(), user.run_directly(&folder.join("a.js"), "").trim().into()));

@@ -38,6 +38,8 @@ async function main() {
   console.log(order.join(), null, undefined, 1e21, 0.1 + 0.2, new Date("2024-02-29T01:02:03.004Z").toISOString());
   for (const name of ["sha1", "sha256"]) console.log(crypto.createHash(name).update("é").update(input).digest("hex"));
   console.log(crypto.randomUUID().length, Buffer.byteLength("é😀"), Buffer.from("w6k=", "base64").toString());
+  console.log("%s is %d%% %s", "it", 1.5, null, "more", Buffer.from("ab1z", "hex").length);
+  console.log(new Date("2024-01-01T10:00:00.123456+05:30").getTime(), new Date(2024, 0).constructor === Date);
   process.env.COUNT = 1;
   console.log(process.env.COUNT + 1, [3, 10, 2].sort((a, b) => a - b).join());
   process.stdout.write("last\n", () => process.exit(0));

@@ -7,6 +7,7 @@ import fnmatch
 import functools
 import hashlib
 import html
+import io
 import json
 import math
 import re
@@ -66,11 +67,15 @@ print(
 moment = datetime.strptime("2024-02-29 13:05", "%Y-%m-%d %H:%M") + timedelta(days=1)
 print(moment.isoformat(), f"{moment:%a %b %-d %I:%M %p}", moment.timestamp(), datetime.fromtimestamp(2**32, UTC))
 print(time.strftime("%F %T", time.gmtime(0)), datetime.now().year > 2024, "é".encode("latin-1"), "a".encode("utf-16"))
-for broken in (lambda: json.loads("{a"), lambda: re.compile("("), lambda: event["none"]):
+for broken in (lambda: json.loads("{a"), lambda: int(None), lambda: event["none"]):
     try:
         broken()
-    except (ValueError, KeyError, re.error) as error:
+    except KeyError as error:
         print(error)
+    except (TypeError, ValueError) as error:
+        print(type(error).__name__)
 sys.stdout.flush()
 sys.stdout.buffer.write(b"bytes\n")
+never_flushed = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8")
+never_flushed.write("flushed at exit")
 sys.exit()

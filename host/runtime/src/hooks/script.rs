@@ -56,11 +56,17 @@ impl Attempt {
             Ending::Exited(output) => return Ok(Some(output)),
             Ending::Failed(failure) => return Err(failure),
             Ending::HandedOver => {}
+            Ending::Overran(result) => {
+                if can_hand_over {
+                    script.move_to_process("what a real interpreter does better, after it had changed files");
+                }
+                return result.map(Some);
+            }
             Ending::Unsupported { what, is_repeatable } => {
                 script.move_to_process(&what);
                 if !is_repeatable {
                     let obstacle = match can_hand_over {
-                        true => "it had already changed files; from now on it runs in one",
+                        true => "it had already changed files; from now on it runs in one, so try again",
                         false => "the administrator's policy allows none",
                     };
                     return Err(Failure::Unavailable(format!("it needed a real process for {what}, but {obstacle}")));

@@ -14,7 +14,11 @@ const { from, byteLength } = Buffer;
 const { toString: toText } = Buffer.prototype;
 const isText = (value, encoding) => typeof value === "string" && isUtf8(encoding);
 
-Buffer.from = (value, ...rest) => (isText(value, rest[0]) ? toBuffer(encode(value)) : from(value, ...rest));
+Buffer.from = (value, ...rest) => {
+  if (isText(value, rest[0])) return toBuffer(encode(value));
+  // Node stops at the first pair that is not hexadecimal.
+  return from(typeof value === "string" && rest[0] === "hex" ? /^([\da-f]{2})*/i.exec(value)[0] : value, ...rest);
+};
 Buffer.byteLength = (value, ...rest) => (isText(value, rest[0]) ? encode(value).length : byteLength(value, ...rest));
 Buffer.prototype.toString = function (encoding, start = 0, end = this.length) {
   if (!isUtf8(encoding)) return toText.call(this, encoding, start, end);

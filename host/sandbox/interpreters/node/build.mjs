@@ -27,5 +27,7 @@ const { component } = await require("componentize-qjs").componentize({
   world: "node",
   jsSource: outputFiles[0].text,
   sync: true,
+  // A collection would write to every page of the snapshot, and a run is short.
+  disableGc: true,
 });
 await writeFile(output, component);

@@ -160,7 +160,7 @@ function readSync(descriptor, buffer, offset, length, position) {
 export const fs = partial("fs", {
   appendFileSync: writer("a"),
   closeSync: (descriptor) => void delete descriptors[descriptor - FIRST_DESCRIPTOR],
-  existsSync: (file) => typeof file === "string" && kindOf(file) !== undefined,
+  existsSync: (file) => (typeof file === "string" || Buffer.isBuffer(file)) && kindOf(file) !== undefined,
   lstatSync: statter("lstat"),
   mkdirSync: (folder, options) =>
     optionsOf(options, "recursive").recursive ? makeFolders(folder) : void call("mkdir", native.createFolder, folder),

@@ -12,8 +12,13 @@ const MISSING = `AbortController AbortSignal Atomics Blob BroadcastChannel Custo
   TransformStream URL URLSearchParams WebAssembly WebSocket WritableStream clearImmediate clearInterval
   clearTimeout crypto fetch navigator performance setImmediate setInterval setTimeout structuredClone`;
 
-/** The dates that every engine reads alike, wherever it is. */
-const PORTABLE_DATE = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{3})?)?(Z|[+-]\d\d:\d\d))?$/;
+/** The dates that every engine reads alike. */
+const PORTABLE_DATE = /^\d{4}-(0[1-9]|1[0-2])-(?!00)\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d)?)?$/;
+
+/** Those among them that mean the same in every time zone. */
+const ZONED_DATE = /^[^T]*$|(Z|[+-]\d\d:\d\d)$/;
+
+let [isUtc, isParsingJson] = [true, false];
 
 /** Stands for a module or object of which only `members` are supported. */
 export function partial(name, members) {
@@ -31,12 +36,15 @@ function forbid(object, isForbidden) {
 
 /** For a machine whose time zone is not the engine's. */
 export function forbidLocalTime() {
+  isUtc = false;
   forbid(Date.prototype, (name) => /^[gs]et(?!UTC|Time$)|^to(Date)?String$/.test(name));
 }
 
 function limitDates() {
   const check = (given) => {
-    if (given.length > 1 || (typeof given[0] === "string" && !PORTABLE_DATE.test(given[0]))) doubt();
+    const text = typeof given[0] === "string" && given.length === 1 ? given[0] : undefined;
+    if (text !== undefined && !PORTABLE_DATE.test(text)) doubt();
+    if (!isUtc && (given.length > 1 || (text !== undefined && !ZONED_DATE.test(text)))) unsupported("local time");
     return given;
   };
   const { parse } = Date;
@@ -50,6 +58,7 @@ function limitDates() {
     apply: () => unsupported("Date()"),
     construct: (real, given, target) => Reflect.construct(real, check(given), target),
   });
+  Date.prototype.constructor = Date;
 }
 
 /** Engines sort alike only if the comparison is consistent, which `a > b ? 1 : -1` is not for a tie. */
@@ -69,14 +78,24 @@ function watchSorting() {
 
 /** The engine words its errors in its own way, and may raise one for what Node has and it lacks. */
 function watchErrors() {
+  const { parse } = JSON;
+  JSON.parse = (text, reviver) => {
+    isParsingJson = true;
+    try {
+      return parse(text, reviver);
+    } finally {
+      isParsingJson = false;
+    }
+  };
+  const kinds = [InternalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
   Error.prepareStackTrace = (error) => {
     const { message } = error;
-    if (error instanceof SyntaxError) {
+    if (error instanceof SyntaxError && isParsingJson) {
       // Text that is not JSON is commonplace, and few scripts read the message.
       const get = () => doubt() ?? message;
       const set = (value) => Object.defineProperty(error, "message", { value, writable: true });
       Object.defineProperty(error, "message", { get, set, configurable: true });
-    } else if ([TypeError, RangeError, ReferenceError, URIError, InternalError].some((kind) => error instanceof kind)) {
+    } else if (kinds.some((kind) => error instanceof kind)) {
       doubt();
     }
     return `${error.name}: ${message}`;

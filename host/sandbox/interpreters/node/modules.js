@@ -14,7 +14,8 @@ const os = partial("os", {
   tmpdir: () => (process.env.TMPDIR || process.env.TMP || process.env.TEMP || "/tmp").replace(/(.)\/$/, "$1"),
 });
 
-const { win32, posix, ...portable } = path;
+// This copy of `path` is older than Node's, whose `format` differs.
+const { format, posix, win32, ...portable } = path;
 const BUILTINS = new Map(Object.entries({ crypto, fs, os, path: partial("path", portable) }));
 
 const END = "\0end";
@@ -36,7 +37,7 @@ function attempt(operation) {
 function lowered(source, filename) {
   const file = `${cachePrefix}-${native.digest("sha1", encode(filename)).toHex()}`;
   const [kept, start] = [attempt(() => native.readText(file)), `${source.length}\n${source}`];
-  if (kept?.startsWith(start) && kept.endsWith(END)) return kept.slice(start.length, -END.length);
+  if (kept?.slice(0, start.length) === start && kept.endsWith(END)) return kept.slice(start.length, -END.length);
   const result = lower(source);
   unsaved.push([file, start + result + END]);
   return result;
@@ -55,7 +56,9 @@ export function saveCaches() {
 /** A function that runs the file as a module. */
 function compile(filename) {
   try {
-    const source = native.readText(filename).replace(/^\ufeff/, "");
+    const text = native.readText(filename);
+    // The engine would try a pattern at every position, even an anchored one.
+    const source = text.startsWith("\ufeff") ? text.slice(1) : text;
     if (!filename.endsWith(".json")) {
       return new Function("exports", "require", "module", "__filename", "__dirname", lowered(source, filename));
     }

@@ -44,7 +44,7 @@ const stdin = partial("process.stdin", {
 
 /** A promise of all that `for await` would take from `source`. */
 export function chunksOf(source) {
-  if (source !== stdin) return Array.isArray(source) ? Promise.all(source) : unsupported("for await");
+  if (source !== stdin) unsupported("for await, other than on standard input");
   const chunks = [];
   return new Promise((resolve) => on("data", (chunk) => chunks.push(chunk)).on("end", () => resolve(chunks)));
 }
@@ -72,15 +72,26 @@ function outputStream(name, pieces) {
   return partial(name, { isTTY: undefined, write });
 }
 
+/** Node has a notation of its own for other values. */
+const isPlain = (value) => Object(value) !== value && typeof value !== "bigint" && !Object.is(value, -0);
+
+function format(values) {
+  if (!values.every(isPlain)) doubt();
+  const [first, ...rest] = values;
+  if (typeof first !== "string" || rest.length === 0) return values.map(String).join(" ");
+  const filled = first.replace(/%[%cdfijoOs]/g, (directive) => {
+    if (directive === "%%") return "%";
+    if (rest.length === 0) return directive;
+    if (directive !== "%s" && !(directive === "%d" && typeof rest[0] === "number")) doubt();
+    return String(rest.shift());
+  });
+  return [filled, ...rest].map(String).join(" ");
+}
+
 const printer =
   (stream) =>
-  (...values) => {
-    const isFormatted = values.length > 1 && typeof values[0] === "string" && values[0].includes("%");
-    // Node has a notation of its own for other values.
-    const isPlain = (value) => Object(value) !== value && typeof value !== "bigint" && !Object.is(value, -0);
-    if (isFormatted || !values.every(isPlain)) doubt();
-    stream.write(`${values.map(String).join(" ")}\n`);
-  };
+  (...values) =>
+    void stream.write(`${format(values)}\n`);
 
 const [stdout, stderr] = [outputStream("process.stdout", outputs[0]), outputStream("process.stderr", outputs[1])];
 const [log, error] = [printer(stdout), printer(stderr)];

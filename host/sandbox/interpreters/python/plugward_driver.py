@@ -9,9 +9,11 @@ import io
 import os
 import sys
 import types
+from contextlib import suppress
 from typing import Any
 
 import plugward_caches as caches
+import plugward_doubts as doubts
 import plugward_files as files
 import plugward_limits as limits
 import wit_world
@@ -27,8 +29,12 @@ class Stream(io.BytesIO):
     def fileno(self) -> int:
         limits.unsupported("a file descriptor")
 
+    def __getattr__(self, name: str) -> Any:
+        limits.unsupported(f"a standard stream's {name}")
+
 
 STDIN, STDOUT, STDERR = Stream(), Stream(), Stream()
+BUFFERED = frozenset((io.BufferedRandom, io.BufferedWriter, io.TextIOWrapper))
 MAIN = types.ModuleType("__main__")
 
 
@@ -73,19 +79,21 @@ def run_script(invocation: system.Invocation) -> int:
     return 0
 
 
-def flush(stream: Any) -> None:
-    try:
-        stream.flush()
-    except (AttributeError, ValueError):
-        return  # The script has closed, detached or removed it.
+def flush_all() -> None:
+    """Flushes all that the script left open, as the end of a process does. The snapshot's objects are not listed."""
+    left_open = [made for made in gc.get_objects() if type(made) in BUFFERED]
+    for stream in (sys.stdout, sys.stderr, *left_open):
+        # The script may have closed, detached or removed it.
+        with suppress(AttributeError, ValueError):
+            stream.flush()
 
 
 class WitWorld(wit_world.WitWorld):
     def run(self, invocation: system.Invocation) -> None:
         set_up(invocation)
         code = run_script(invocation)
-        for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__, *files.opened_for_writing):
-            flush(stream)
+        flush_all()
+        doubts.check_output(STDOUT.getvalue() + STDERR.getvalue())
         caches.save()
         system.exit(code, STDOUT.getvalue(), STDERR.getvalue())
 
@@ -98,6 +106,7 @@ vars(builtins).update(exit=leave, quit=leave)
 limits.load_library()
 files.install()
 caches.install()
+doubts.install()
 limits.install()
 # A collection would write to every page of the snapshot, and each would have to be copied.
 gc.collect()

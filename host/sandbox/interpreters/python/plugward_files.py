@@ -4,7 +4,6 @@ import builtins
 import errno
 import io
 import os
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -33,7 +32,6 @@ PATH_FUNCTIONS = """
 """
 
 real_open, change_folder = io.open, os.chdir
-opened_for_writing: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def like_linux(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -62,10 +60,7 @@ def open_file(file: Any, mode: str = "r", *arguments: Any, **options: Any) -> An
     if "a" in mode and "+" in mode:
         # WASI's C library cannot seek in such a file.
         unsupported("a file that is both read and appended to")
-    opened = real_open(file, mode, *arguments, **options)
-    if opened.writable():
-        opened_for_writing.add(opened)
-    return opened
+    return real_open(file, mode, *arguments, **options)
 
 
 def without_mode(make_folder: Callable[..., None]) -> Callable[..., None]:

@@ -56,7 +56,9 @@ pub enum Ending {
         /// Whether it had changed nothing, and can be handed over.
         is_repeatable: bool,
     },
-    /// It gave no result, and cannot be handed over.
+    /// A real process should have taken over, but it was too late for that, so it went on to this end.
+    Overran(Result<Output, Failure>),
+    /// It gave no result, and a real process would have done no better.
     Failed(Failure),
 }
 
@@ -121,20 +123,25 @@ impl Interpreter {
             Err(_) => timeout(run.timeout - patience, guest).await,
             ended => ended,
         };
-        match ended.map(|ended| ended.map_err(wasmtime::Error::downcast::<Ended>)) {
-            Ok(Err(Ok(Ended(Ending::Exited(output))))) => {
-                match Limits::default().check_output(output.stdout.len().max(output.stderr.len()), run.input.len()) {
-                    Ok(()) => Ending::Exited(output),
-                    Err(exceeded) => Ending::Failed(Failure::Crashed(exceeded.to_string())),
-                }
+        let within_limit = |output: Output| {
+            let checked = Limits::default().check_output(output.stdout.len().max(output.stderr.len()), run.input.len());
+            checked.map(|()| output).map_err(|exceeded| Failure::Crashed(exceeded.to_string()))
+        };
+        let failure = match ended.map(|ended| ended.map_err(wasmtime::Error::downcast::<Ended>)) {
+            Ok(Err(Ok(Ended(ending)))) => {
+                return match ending {
+                    Ending::Exited(output) => within_limit(output).map_or_else(Ending::Failed, Ending::Exited),
+                    Ending::Overran(result) => Ending::Overran(result.and_then(within_limit)),
+                    ending => ending,
+                };
             }
-            Ok(Err(Ok(Ended(ending)))) => ending,
             // A real process has more memory and a deeper stack.
-            _ if is_repeatable() => Ending::HandedOver,
-            Ok(Err(Err(trap))) => Ending::Failed(crash::explain(&trap, "")),
-            Ok(Ok(())) => Ending::Failed(Failure::Unavailable("its interpreter gave no result".into())),
-            Err(_) => Ending::Failed(Failure::TimedOut(run.timeout)),
-        }
+            _ if is_repeatable() => return Ending::HandedOver,
+            Ok(Err(Err(trap))) => crash::explain(&trap, ""),
+            Ok(Ok(())) => Failure::Unavailable("its interpreter gave no result".into()),
+            Err(_) => Failure::TimedOut(run.timeout),
+        };
+        Ending::Overran(Err(failure))
     }
 }
 

@@ -46,6 +46,7 @@ impl Language {
                 "script.wit",
                 "python/supported.json",
                 "python/plugward_caches.py",
+                "python/plugward_doubts.py",
                 "python/plugward_driver.py",
                 "python/plugward_files.py",
                 "python/plugward_limits.py"

@@ -25,7 +25,8 @@ pub struct Ended(pub Ending);
 
 impl system::Host for Host {
     fn exit(&mut self, code: u8, stdout: Vec<u8>, stderr: Vec<u8>) -> Result<()> {
-        Err(Ended(Ending::Exited(Output { code: code.into(), stdout, stderr })).into())
+        let output = Output { code: code.into(), stdout, stderr };
+        Err(Ended(if self.is_in_doubt { Ending::Overran(Ok(output)) } else { Ending::Exited(output) }).into())
     }
 
     fn unsupported(&mut self, what: String) -> Result<()> {
@@ -34,6 +35,7 @@ impl system::Host for Host {
     }
 
     fn doubt(&mut self) -> Result<()> {
+        self.is_in_doubt = true;
         if self.is_repeatable() { Err(Ended(Ending::HandedOver).into()) } else { Ok(()) }
     }
 }

@@ -33,6 +33,8 @@ pub struct Host {
     pub forked: usize,
     /// For a script, whether its event can still be run again. Changing a file ends that.
     pub repeatable: Option<Arc<AtomicBool>>,
+    /// Whether a script has done what its real interpreter might do otherwise.
+    pub is_in_doubt: bool,
     limiter: Limiter,
 }
 
@@ -53,6 +55,7 @@ impl Host {
             quota: None,
             forked: 0,
             repeatable: None,
+            is_in_doubt: false,
         }
     }
 

@@ -235,10 +235,12 @@ impl HostDescriptor for Host {
     }
 
     async fn create_directory_at(&mut self, folder: Handle, path: String) -> FsResult<()> {
-        let target = self.target(&folder, &path, Access::Write, LastLink::Keep)?;
+        let target =
+            files::resolve(&self.call.confinement, &self.path(&folder, &path)?, Access::Write, LastLink::Keep)?;
         if look_at(&target).is_ok() {
             return Err(ErrorCode::Exist.into());
         }
+        self.note_change();
         self.spend_entry(target.is_private)?;
         Ok(mkdirat(&target.folder, &target.name, Mode::from(0o777)).map_err(code)?)
     }

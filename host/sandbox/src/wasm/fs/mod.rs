@@ -103,10 +103,16 @@ impl Host {
 
     fn target(&self, folder: &Handle, path: &str, access: Access, last: LastLink) -> FsResult<Target> {
         let target = files::resolve(&self.call.confinement, &self.path(folder, path)?, access, last)?;
-        if let (Some(repeatable), Kind::Write) = (&self.repeatable, access.kind()) {
-            repeatable.store(false, Ordering::Relaxed);
+        if access.kind() == Kind::Write {
+            self.note_change();
         }
         Ok(target)
+    }
+
+    fn note_change(&self) {
+        if let Some(repeatable) = &self.repeatable {
+            repeatable.store(false, Ordering::Relaxed);
+        }
     }
 
     fn quota(&mut self) -> &Arc<Quota> {
