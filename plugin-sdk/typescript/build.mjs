@@ -3,13 +3,27 @@
 // Usage: node build.mjs TOOLCHAIN ENTRY OUTPUT, where TOOLCHAIN has this package's dependencies.
 
 import { writeFile } from "node:fs/promises";
-import { createRequire, SourceMap } from "node:module";
+import { createRequire, isBuiltin, SourceMap } from "node:module";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const [toolchain, entry, output] = process.argv.slice(2);
 const sdk = (path) => fileURLToPath(new URL(path, import.meta.url));
 const require = createRequire(join(toolchain, "package.json"));
+
+/** esbuild's own advice is to bundle for Node, which a plugin does not run on. */
+const withoutNode = {
+  name: "plugward",
+  setup(build) {
+    const text = "A plugin has none of Node's modules; use the SDK's `files`, `http` and `env`, or a package from npm";
+    build.onResolve({ filter: /^[^.]/ }, async ({ path, kind, resolveDir, pluginData: isRetry }) => {
+      if (isRetry || !isBuiltin(path)) return undefined;
+      // A package may have the name of a module, as `buffer` does.
+      const { errors } = await build.resolve(path, { kind, resolveDir, pluginData: true });
+      return errors.length > 0 ? { errors: [{ text }] } : undefined;
+    });
+  },
+};
 
 async function bundle() {
   const { outputFiles } = await require("esbuild").build({
@@ -29,6 +43,7 @@ async function bundle() {
     supported: { "async-await": false, "async-generator": false, "for-await": false },
     alias: { plugward: sdk("src/index.ts") },
     external: ["plugward:plugin/*"],
+    plugins: [withoutNode],
     outfile: "bundle.js",
     sourcemap: "external",
     write: false,
@@ -46,16 +61,27 @@ function origins({ code, map }) {
   });
 }
 
+/** Why top-level code failed, in terms of the author's files. */
+function explain({ message }, lines) {
+  const called = /unknown import: `.*#(.*?)`/.exec(message)?.[1];
+  if (called) return `Top-level code runs at build time, and cannot ask the host for ${called}; use a handler.`;
+  const locate = (_, frame, line) => (lines[line - 1] ? `${frame}(${lines[line - 1]})` : "");
+  return message
+    .replace(/^.*module evaluation: /, "Top-level code failed, at build time: ")
+    .replace(/(\n +at .*)\(.*:(\d+):\d+\)/g, locate);
+}
+
+// esbuild prints its own errors.
+const bundled = await bundle().catch((error) => (error.errors ? process.exit(1) : Promise.reject(error)));
+const lines = origins(bundled);
 try {
-  const bundled = await bundle();
   const { component } = await require("componentize-qjs").componentize({
     witPath: sdk("../../wit"),
-    jsSource: `${bundled.code}\nglobalThis.plugwardOrigins = ${JSON.stringify(origins(bundled).join("\n"))};`,
+    jsSource: `${bundled.code}\nglobalThis.plugwardOrigins = ${JSON.stringify(lines.join("\n"))};`,
     sync: true,
   });
   await writeFile(output, component);
 } catch (error) {
-  // esbuild has printed its own errors.
-  if (!error.errors) console.error(error.message);
+  console.error(explain(error, lines));
   process.exitCode = 1;
 }

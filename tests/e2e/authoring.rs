@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use plugward_runtime::sandbox::wasm::api::VERSION;
 use serde_json::{Value, json};
@@ -60,6 +61,21 @@ fn tests_run_in_the_sandbox_and_leave_the_authors_store_alone() {
     let ran = user.run(&["plugin", "test", &path]);
     assert_eq!(ran.code, Some(1));
     ["the decision is pass, not deny", "oops", "    at "].iter().for_each(|part| assert_contains(&ran.stdout, part));
+}
+
+#[test]
+fn tests_name_a_misspelt_event_and_a_source_that_was_not_built() {
+    let user = User::new();
+    let (folder, path) = project(&user, json!({"events": ["PreToolUse"]}), &[("option event", json!({}))]);
+    assert_contains(user.fails(&["plugin", "test", &path, "--option", "event=PreTooluse"]), "should say `PreToolUse`");
+
+    let source = fs::File::open(user.write(folder.join("src/main.c"), "")).unwrap();
+    let built = folder.join("plugin.wasm").metadata().unwrap().modified().unwrap();
+    let second = Duration::from_secs(1);
+    for (saved, is_stale) in [(built - second, false), (built + second, true)] {
+        source.set_modified(saved).unwrap();
+        assert_eq!(user.run(&["plugin", "test", &path]).stderr.contains("main.c is newer"), is_stale);
+    }
 }
 
 #[test]

@@ -24,6 +24,7 @@ impl Author {
             command.env(variable, real_home.join(default));
         }
         command.envs(env::vars_os()).env("HOME", &self.0.home).env("PLUGWARD_HOME", repository("target/authoring"));
+        command.env("CARGO_TARGET_DIR", repository("target/authoring/cargo"));
         Ran::wait(command.args(["plugin", "build"]).arg(folder).spawn().unwrap())
     }
 

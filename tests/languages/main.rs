@@ -11,4 +11,5 @@ mod guest;
 mod samples;
 mod server;
 mod services;
+mod slips;
 mod workflow;

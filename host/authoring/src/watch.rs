@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use plugward_formats::package::Package;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::Language;
@@ -34,6 +35,14 @@ impl Sources {
             (entry.into_path(), modified)
         });
         Self { folder: folder.into(), files: files.collect() }
+    }
+
+    /// A source file that was saved after the component was built, if there is one.
+    pub fn newer_than_build(&self) -> Option<&Path> {
+        Language::detect(&self.folder)?;
+        let built = self.folder.join(Package::read(&self.folder).ok()?.main?).metadata().ok()?.modified().ok();
+        let source = self.folder.join("src");
+        self.files.iter().find(|(path, saved)| path.starts_with(&source) && *saved > built).map(|(path, _)| &**path)
     }
 
     /// Waits until they differ from this.

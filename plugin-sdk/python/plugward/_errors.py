@@ -74,8 +74,10 @@ def describe(error: BaseException) -> str:
         return str(error)
     lines = [f"{type(error).__name__}: {error}"]
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if not frame.f_globals.get("__name__", "").startswith("plugward"):
+        if not frame.f_globals.get("__name__", "").startswith(("plugward", "importlib")):
             # The build mounts each source folder under a number.
             file = re.sub(r"^/\d+/", "", frame.f_code.co_filename)
             lines.append(f"    at {frame.f_code.co_name} ({file}:{line})")
+    if error.__cause__:
+        lines.append(f"caused by {describe(error.__cause__)}")
     return "\n".join(lines)

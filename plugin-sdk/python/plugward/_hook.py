@@ -90,10 +90,17 @@ def deny(reason: str) -> Answer:
 _PASS = hooks.Answer(hooks.Decision.PASS, None, None, None, None, None)
 
 
+def _is_well_formed(answer: object) -> bool:
+    if not isinstance(answer, Answer) or answer.decision not in ("pass", "allow", "ask", "deny"):
+        return False
+    texts = (answer.reason, answer.context, answer.message, answer.stop)
+    return all(text is None or isinstance(text, str) for text in texts)
+
+
 def lower(answer: Answer | None) -> hooks.Answer:
     if answer is None:
         return _PASS
-    if not isinstance(answer, Answer):
+    if not _is_well_formed(answer):
         raise TypeError(f"a hook returned {answer!r}; return None, or an Answer such as deny(reason)")
     updated_input = None if answer.updated_input is None else json.dumps(answer.updated_input)
     decision = hooks.Decision[answer.decision.upper()]

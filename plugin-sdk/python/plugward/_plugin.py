@@ -16,6 +16,7 @@ from wit_world.imports.subagents import Agent
 
 from ._errors import PluginError, describe
 from ._hook import Answer, Event, lower
+from ._modules import stop_searching
 from ._types import Shape
 
 T = TypeVar("T")
@@ -141,6 +142,7 @@ class Exports:
         )
 
     def _run(self, shared: bytes, handle: Callable[[], T]) -> T:
+        stop_searching()
         try:
             self.plugin._shared = dict(enumerate(shared.splitlines()))
             for setup in self.plugin._setups:

@@ -1,8 +1,8 @@
 // What JavaScript programs take for granted, and QuickJS lacks or would freeze in the snapshot.
 
-import { log, randomBytes } from "plugward:plugin/host@0.1.0";
+import { randomBytes } from "plugward:plugin/host@0.1.0";
 import { describe } from "./errors.ts";
-import type { Level } from "./host.ts";
+import { type Level, log } from "./host.ts";
 import { QueuedPromise, queueMicrotask } from "./promise.ts";
 import { decode, encode } from "./utf8.ts";
 

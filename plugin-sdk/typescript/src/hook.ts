@@ -87,11 +87,24 @@ export function liftEvent({ detail, ...common }: HostEvent): HookEvent {
 
 const DECISIONS = ["pass", "allow", "ask", "deny"];
 
+/** Nothing checks types in a build, and `return "deny"` or `{ block: true }` must not pass for a pass. */
 export function lowerAnswer(answer: Answer) {
-  const { decision = "pass", updatedInput } = answer;
-  // JavaScript has no type checker to catch `return "deny"`, which must not pass for a pass.
-  if (typeof answer !== "object" || !DECISIONS.includes(decision)) {
-    throw new TypeError(`a hook returned ${JSON.stringify(answer)}; return nothing, or an answer such as deny(reason)`);
-  }
-  return { ...answer, decision, updatedInput: updatedInput && JSON.stringify(updatedInput) };
+  const mistake = () =>
+    new TypeError(`a hook returned ${JSON.stringify(answer)}; return nothing, or an answer such as deny(reason)`);
+  const { decision = "pass", reason, context, message, stop, updatedInput, ...unknown } = answer;
+  if (typeof answer !== "object" || !DECISIONS.includes(decision) || Object.keys(unknown).length > 0) throw mistake();
+  const text = (value: unknown) => {
+    if (value === undefined || value === null) return undefined;
+    if (typeof value !== "string") throw mistake();
+    // Shortening a string can leave half a character, which the host cannot be given.
+    return value.toWellFormed();
+  };
+  return {
+    decision,
+    reason: text(reason),
+    context: text(context),
+    message: text(message),
+    stop: text(stop),
+    updatedInput: text(updatedInput && JSON.stringify(updatedInput)),
+  };
 }

@@ -16,7 +16,7 @@ export interface Locations {
 
 /** Adds a line to the call's log, which the user can see and the model cannot. So does `console`. */
 export function log(level: Level, message: string): void {
-  host.log(level, message);
+  host.log(level, message.toWellFormed());
 }
 
 /** The user's value, or else the default, of an option that the manifest's `userConfig` declares. */

@@ -16,7 +16,7 @@ function entry<T>(entries: T[], index: number): T {
 
 function asText(result: unknown): string {
   const value = settle(result) ?? "";
-  return typeof value === "string" ? value : JSON.stringify(value);
+  return typeof value === "string" ? value.toWellFormed() : JSON.stringify(value);
 }
 
 export function serve(register: (plugin: AfkApi) => unknown) {
@@ -29,7 +29,7 @@ export function serve(register: (plugin: AfkApi) => unknown) {
       return handle(registry);
     } catch (thrown) {
       // A thrown string becomes the export's error.
-      throw describe(thrown);
+      throw describe(thrown).toWellFormed();
     }
   }
 

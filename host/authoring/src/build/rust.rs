@@ -1,8 +1,8 @@
 //! Rust compiles straight to a component.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -32,12 +32,13 @@ pub fn build(job: &Job) -> Result<()> {
         (job.toolchains.announce)(&format!("Adding Rust's {TARGET} target"));
         run(tool("rustup").args(["target", "add", TARGET]))?;
     }
-    // One build folder serves all projects, so the SDK's dependencies are compiled once.
+    // In a shared folder, cargo would take one checkout of a project for another, and give the wrong component.
+    let target = env::var_os("CARGO_TARGET_DIR").map_or_else(|| job.generated.root.join("target"), PathBuf::from);
     let messages = capture(
         tool("cargo")
             .args(["build", "--lib", "--release", "--target", TARGET, "--message-format=json-render-diagnostics"])
             .arg("--target-dir")
-            .arg(job.toolchains.root.join("cargo")),
+            .arg(target),
     )?;
     let artifacts = messages.lines().filter_map(|line| serde_json::from_str::<Artifact>(line).ok());
     let component = artifacts

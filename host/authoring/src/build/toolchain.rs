@@ -11,7 +11,7 @@ use plugward_formats::dirs;
 use plugward_runtime::Digest;
 
 pub struct Toolchains<'a> {
-    pub root: PathBuf,
+    root: PathBuf,
     pub announce: &'a dyn Fn(&str),
 }
 

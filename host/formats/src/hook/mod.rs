@@ -27,5 +27,5 @@ pub(crate) use lint::lint;
 pub use matcher::Matcher;
 pub use output::{NoVerdict, announces_async};
 pub(crate) use reader::HookReader;
-pub use reader::read_hooks;
+pub use reader::{event_meant_by, read_hooks};
 pub use selection::Mismatch;

@@ -27,6 +27,11 @@ const EVENTS: [&str; 38] = [
     "ToolUseStart", "UserPromptExpansion", "UserPromptSubmit", "WorktreeCreate", "WorktreeRemove",
 ];
 
+/// The known event that `name` is a misspelling of, if it is one.
+pub fn event_meant_by(name: &str) -> Option<&'static str> {
+    text::nearest(name, EVENTS).filter(|_| !EVENTS.contains(&name))
+}
+
 /// The keys of a handler whose misspelling would change what it does.
 const WORKING_KEYS: [&str; 7] = ["allowedEnvVars", "args", "async", "asyncRewake", "headers", "onFailure", "timeout"];
 

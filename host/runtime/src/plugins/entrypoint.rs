@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
+use plugward_formats::hook::event_meant_by;
 use plugward_formats::options::Options;
 use plugward_formats::package::Package;
 use plugward_sandbox::grant::Grant;
@@ -149,6 +150,9 @@ impl Entrypoint {
 
 impl Activated {
     fn new(component: Component, registration: Registration) -> Result<Self, String> {
+        if let Some((hook, meant)) = registration.hooks.iter().find_map(|it| Some((it, event_meant_by(&it.event)?))) {
+            return Err(format!("hooks `{}`, which no agent sends; its source should say `{meant}`", hook.event));
+        }
         let declared = registration.hooks.iter().map(|hook| DeclaredHook {
             event: hook.event.clone(),
             matcher: hook.matcher.clone(),

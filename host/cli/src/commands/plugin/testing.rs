@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use plugward_authoring::{Learned, Rehearsal};
+use plugward_authoring::{Learned, Rehearsal, Sources};
 use plugward_formats::permission::Kind;
 use serde_json::json;
 
@@ -28,6 +28,9 @@ pub async fn run(Args { folder, options, learn }: Args, context: &Context) -> Re
     let assignment = |setting: &String| setting.split_once('=').map(|(key, value)| (key.into(), Some(value.into())));
     let options =
         options.iter().map(assignment).collect::<Option<Vec<_>>>().context("write each option as KEY=VALUE")?;
+    if let Some(source) = Sources::of(&folder).newer_than_build() {
+        context.output.warn(format!("{} is newer than the component; run `plugward plugin build`", source.display()));
+    }
     let rehearsal = Rehearsal::new(&folder, &options, &context.caller).await?;
     if learn {
         return propose(&rehearsal.learn().await?, context);
