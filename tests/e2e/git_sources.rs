@@ -64,7 +64,7 @@ fn a_branch_named_like_the_pinned_commit_never_stands_in_for_it() {
         tools.git(&["update-ref", &format!("refs/heads/{name}"), "HEAD"]);
     }
     assert_contains(user.fails(&["plugin", "install", &tools.url, "--ref", &absent]), "cannot fetch the commit");
-    assert_contains(user.fails(&["plugin", "install", &tools.url, "--ref", &pinned[..8]]), "all 40 digits");
+    assert_contains(user.fails(&["plugin", "install", &tools.url, "--ref", &pinned[..8]]), "all of its digits");
     assert_eq!(user.json(&["plugin", "install", &tools.url, "--ref", &pinned])["version"], "good");
 }
 
@@ -117,6 +117,28 @@ fn a_tree_cannot_write_outside_its_package_or_grow_without_end() {
         assert_eq!([user.stored("packages"), user.stored("staging")], [0, 0]);
     }
     assert!(!user.home.join("planted").exists());
+}
+
+#[test]
+fn a_repository_of_sha_256_ids_installs_and_is_pinned() {
+    let user = User::new().with_env("GIT_DEFAULT_HASH", "sha256");
+    let tools = user.repository("tools");
+    let first = tools.speaker("1").commit();
+    assert_eq!(first.len(), 64);
+    assert_eq!(user.json(&["plugin", "install", &tools.url])["commit"], first);
+    tools.speaker("2").commit();
+    user.ok(&["plugin", "remove", "speaker"]);
+    assert_eq!(user.json(&["plugin", "install", &tools.url, "--ref", &first])["version"], "1");
+}
+
+#[test]
+fn a_download_that_grows_past_the_limit_is_stopped() {
+    // In place of ssh, it has brought 3 GiB by the time that it stalls. A file that is all hole takes no room.
+    let ssh = r#"truncate -s 3G "$(find ~ -type d -path '*/objects/pack')/part"; cat >/dev/null; :"#;
+    let user = User::new().with_env("GIT_SSH_COMMAND", ssh).with_env("GIT_SSH_VARIANT", "simple");
+    let failure = user.fails(&["plugin", "install", "localhost:tools", "--ref", &"1".repeat(40)]);
+    assert_contains(failure, "more than 2 GiB");
+    assert_eq!(user.stored("staging"), 0);
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn a_lock_file_that_misstates_a_plugin_installs_nothing() {
     user.ok(&["lock"]);
     let changes = [
         ("commit", json!(tools.speaker("2").commit()), "the lock file pins sha256:"),
-        ("commit", json!("main"), "40 digits"),
+        ("commit", json!("main"), "whole id"),
         ("digest", json!("sha256:00"), "is not a digest"),
         ("permissions", json!([]), "which the lock file does not list"),
         ("source", json!({"kind": "git", "url": "--upload-pack=x:y"}), "starts with `-`"),

@@ -221,6 +221,10 @@ fn a_plugin_brings_those_that_it_needs_in_versions_that_will_do() {
     assert_contains(user.fails(&["plugin", "install", "soup@shop"]), "soup needs water >=2");
     assert_contains(user.fails(&["plugin", "update", "water", "--ref", "main"]), "tea needs water ^1.1");
     assert_eq!(user.names_from(&["plugin", "list"]), ["speaker", "tea", "water"]);
+
+    assert_contains(user.fails(&["plugin", "remove", "water"]), "water is needed by tea");
+    user.ok(&["plugin", "disable", "tea"]);
+    user.ok(&["plugin", "remove", "water"]);
 }
 
 #[test]

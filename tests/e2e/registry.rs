@@ -123,6 +123,17 @@ fn a_pushed_plugin_installs_updates_and_syncs_with_the_users_login() {
 }
 
 #[test]
+fn a_registry_on_this_machine_is_reached_without_the_proxy_that_would_see_the_login() {
+    let proxy = crate::wasm_http::Server::start();
+    let user = User::new().with_env("HTTP_PROXY", &format!("http://{}", proxy.host));
+    let registry = Registry::start(&user);
+    registry.log_in(&user);
+    registry.upload(archive(&[]));
+    user.ok(&["plugin", "install", &format!("oci://{}/kit", registry.host)]);
+    assert_eq!(proxy.connections(), 0);
+}
+
+#[test]
 fn an_archive_that_escapes_swells_or_was_altered_is_refused() {
     use EntryType::{Fifo, Link, Regular, Symlink};
     let user = User::new();

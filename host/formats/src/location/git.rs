@@ -10,6 +10,9 @@ use url::{Host, Url};
 use super::InvalidLocation;
 use crate::permission::is_local;
 
+const SHA1_DIGITS: usize = 40;
+const SHA256_DIGITS: usize = 64;
+
 /// Declares text that `$check` has accepted, and put in its one written form.
 macro_rules! checked_text {
     ($(#[$attribute:meta])* $name:ident, $check:ident) => {
@@ -100,6 +103,11 @@ impl Commit {
     pub fn short(&self) -> &str {
         &self.0[..12]
     }
+
+    /// git's name for the hash that its repository names objects by.
+    pub fn hash(&self) -> &'static str {
+        if self.0.len() == SHA1_DIGITS { "sha1" } else { "sha256" }
+    }
 }
 
 impl Subfolder {
@@ -162,17 +170,18 @@ fn check_ref(text: &str) -> Result<String, String> {
         return Err(format!("`{text}` cannot be a branch, tag or commit"));
     }
     // A server resolves only names, so a short id would mean whichever branch took it for its name.
-    if (7..40).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+    if text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) && check_commit(text).is_err() {
         return Err(format!(
-            "`{text}` looks like part of a commit's id; give all 40 digits, or refs/heads/{text} or refs/tags/{text}"
+            "`{text}` looks like part of a commit's id; give all of its digits, or refs/heads/{text} or refs/tags/{text}"
         ));
     }
     Ok(text.to_owned())
 }
 
 fn check_commit(text: &str) -> Result<String, String> {
-    let is_whole = text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_whole.then(|| text.to_ascii_lowercase()).ok_or_else(|| format!("`{text}` is not all 40 digits of a commit's id"))
+    let is_whole =
+        matches!(text.len(), SHA1_DIGITS | SHA256_DIGITS) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_whole.then(|| text.to_ascii_lowercase()).ok_or_else(|| format!("`{text}` is not the whole id of a commit"))
 }
 
 fn check_subfolder(text: &str) -> Result<String, String> {

@@ -227,7 +227,7 @@ mod tests {
             ("https://me:secret@example.com/a", "credential helper"),
             ("acme/tools#--force", "cannot be a branch"),
             ("acme/tools#a:b", "cannot be a branch"),
-            ("acme/tools#1a2b3c4", "all 40 digits"),
+            ("acme/tools#1a2b3c4", "all of its digits"),
             ("acme/tools/../other", "leads outside"),
         ];
         for (typed, cause) in cases {

@@ -95,7 +95,7 @@ mod tests {
             (json!({"source": "url", "url": "./"}), "within /"),
             (json!({"source": "github", "repo": "o/r", "ref": "v1"}), "https://github.com/o/r.git v1"),
             (json!({"source": "git-subdir", "url": "o/r", "path": "a", "ref": "v1", "sha": sha}), "r.git//a aaaa"),
-            (json!({"source": "url", "url": "https://example.com/r", "sha": "main"}), "40 digits"),
+            (json!({"source": "url", "url": "https://example.com/r", "sha": "main"}), "whole id"),
             (json!({"source": "url", "url": "https://example.com/r", "ref": "-x"}), "cannot be a branch"),
             (json!({"source": "npm", "package": "a"}), "kind `npm`"),
             (json!("../a"), "leads outside"),

@@ -10,7 +10,7 @@ use docker_credential::DockerCredential;
 use futures::TryStreamExt;
 use http::HeaderValue;
 use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
-use oci_client::errors::OciDistributionError;
+use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest, OciManifest};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation};
@@ -31,6 +31,9 @@ const LAYER_TYPE: &str = "application/vnd.plugward.plugin.layer.v1.tar+gzip";
 
 /// How long a registry may stay silent.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+/// How long an upload may take, as the registry says nothing until it has all of it.
+const UPLOAD_PATIENCE: Duration = Duration::from_secs(20 * 60);
 
 /// What [`Runtime::push`] did.
 #[derive(Debug, Serialize)]
@@ -60,7 +63,7 @@ impl Runtime {
             ensure_no_secrets(&candidate.staged)?;
             let (name, version) = (candidate.package.name, candidate.version);
             let config = json!({"name": name, "version": version.label, "digest": version.digest});
-            let image = Image::new(&repository, reference.as_deref())?
+            let image = Image::with_patience(&repository, reference.as_deref(), UPLOAD_PATIENCE)?
                 .push(&config.to_string(), archive::pack(&candidate.staged)?)?;
             Ok(Pushed {
                 name,
@@ -83,6 +86,10 @@ pub(super) struct Image {
 
 impl Image {
     pub fn new(repository: &str, tag_or_digest: Option<&str>) -> Result<Self> {
+        Self::with_patience(repository, tag_or_digest, PATIENCE)
+    }
+
+    fn with_patience(repository: &str, tag_or_digest: Option<&str>, patience: Duration) -> Result<Self> {
         let version = tag_or_digest.unwrap_or("latest");
         let written = format!("{repository}{}{version}", if version.contains(':') { '@' } else { ':' });
         let reference: Reference = written.parse().map_err(|error| anyhow!("oci://{written} is malformed: {error}"))?;
@@ -94,7 +101,12 @@ impl Image {
         let client = Client::try_from(ClientConfig {
             protocol: ClientProtocol::HttpsExcept(is_loopback.then(|| registry.to_owned()).into_iter().collect()),
             connect_timeout: Some(PATIENCE),
-            read_timeout: Some(PATIENCE),
+            read_timeout: Some(patience),
+            // Some registries refuse chunks, and others want larger ones than the library sends.
+            use_monolithic_push: true,
+            // The login would reach a proxy unencrypted. Only naming one that serves no host turns off the user's.
+            http_proxy: is_loopback.then(|| format!("http://{registry}")),
+            no_proxy: Some("*".into()),
             ..ClientConfig::default()
         })?;
         let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -150,9 +162,7 @@ impl Image {
 
     fn wait<T>(&self, request: impl Future<Output = Result<T, OciDistributionError>>) -> Result<T> {
         self.executor.block_on(request).map_err(|error| match error {
-            OciDistributionError::UnauthorizedError { .. }
-            | OciDistributionError::AuthenticationFailure(_)
-            | OciDistributionError::ServerError { code: 401 | 403, .. } => {
+            error if wants_login(&error) => {
                 let registry = self.reference.registry();
                 anyhow!("{registry} refuses access to {}; run `docker login {registry}`", self.reference.repository())
             }
@@ -161,9 +171,22 @@ impl Image {
     }
 }
 
+fn wants_login(error: &OciDistributionError) -> bool {
+    match error {
+        OciDistributionError::RegistryError { envelope, .. } => {
+            envelope.errors.iter().any(|error| matches!(error.code, OciErrorCode::Denied | OciErrorCode::Unauthorized))
+        }
+        OciDistributionError::ServerError { code, .. } => matches!(code, 401 | 403),
+        OciDistributionError::UnauthorizedError { .. } | OciDistributionError::AuthenticationFailure(_) => true,
+        _ => false,
+    }
+}
+
 /// A helper fails even when it merely knows nothing of a registry. One that wants a login says so itself.
 fn credentials(registry: &str) -> RegistryAuth {
-    match docker_credential::get_credential(registry).or_else(|_| docker_credential::get_podman_credential(registry)) {
+    // Docker's helpers keep the login to Docker Hub under its first address.
+    let key = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };
+    match docker_credential::get_credential(key).or_else(|_| docker_credential::get_podman_credential(registry)) {
         Ok(DockerCredential::UsernamePassword(name, password)) => RegistryAuth::Basic(name, password),
         // Registries that issue such tokens take them as the password of this user.
         Ok(DockerCredential::IdentityToken(token)) => RegistryAuth::Basic(uuid::Uuid::nil().to_string(), token),

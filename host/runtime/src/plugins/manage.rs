@@ -5,7 +5,7 @@ use plugward_formats::permission::{Kind, Permission};
 use plugward_sandbox::grant::is_protected_variable;
 use serde_json::Value;
 
-use super::{MAIN, Scope, bound};
+use super::{MAIN, Scope, bound, needs};
 use crate::audit::{Action, Entry};
 use crate::store::{Record, Vault};
 use crate::{Session, Source};
@@ -122,9 +122,12 @@ impl Session {
     }
 
     /// Uninstalls a plugin, with its approvals. Its data stays for a later install, unless `purge` is set.
+    ///
+    /// It fails while a plugin that is switched on needs this one.
     pub fn remove(&self, name: &str, purge: bool) -> Result<()> {
         self.check_may_weaken(name)?;
-        let record = self.view()?.find(name)?.record.clone();
+        let view = self.view()?;
+        let record = view.find(name)?.record.clone();
         if let Source::Discovered { path } = &record.source {
             bail!(
                 "{name} was found in {}; delete that folder, or run `plugward plugin disable {name}`",
@@ -132,6 +135,9 @@ impl Session {
             );
         }
         ensure!(record.source.is_installed(), "{name} stands for the hooks in settings files; delete them there");
+        let running = view.visible.iter().filter(|plugin| plugin.is_enabled).map(|plugin| &*plugin.record);
+        let dependents = needs::dependents(running, name).join(", ");
+        ensure!(dependents.is_empty(), "{name} is needed by {dependents}; remove or disable that first");
         let store = &self.runtime.0.store;
         store.update(|records| {
             records.delete(&record)?;

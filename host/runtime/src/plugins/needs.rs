@@ -21,6 +21,12 @@ pub(super) fn first_unmet_need(known: &[Record], arriving: &[&Record]) -> Option
     installed.find_map(|(index, record)| Some((index, unmet(record)?)))
 }
 
+/// The other plugins among `known` that need the one of this name.
+pub(super) fn dependents<'a>(known: impl Iterator<Item = &'a Record>, name: &str) -> Vec<&'a str> {
+    let needs = known.filter(|record| record.name != name).flat_map(needs_of);
+    needs.filter(|(_, need)| need.name == name).map(|(dependent, _)| dependent).collect()
+}
+
 fn needs_of(record: &Record) -> impl Iterator<Item = (&str, &Dependency)> {
     record.newest().needs.iter().map(|need| (&*record.name, need))
 }

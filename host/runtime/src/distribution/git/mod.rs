@@ -8,13 +8,18 @@ mod objects;
 use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use plugward_formats::location::{Commit, GitRef, GitUrl};
 
 pub(super) use objects::Repository;
 
 use super::program;
+
+/// The limits on one commit's download, which may be of a large repository with the plugin in one folder.
+const MAX_TRANSFER_BYTES: u64 = 2 << 30;
+const MAX_TRANSFER_TIME: Duration = Duration::from_secs(20 * 60);
 
 /// What git sets for a hook. It would point every command here at the user's own repository.
 const REPOSITORY_VARIABLES: [&str; 8] = [
@@ -76,7 +81,7 @@ pub(super) fn tags(url: &GitUrl, prefix: &str) -> Result<Vec<(String, Commit)>> 
 
 fn list(url: &GitUrl, patterns: &[String]) -> Result<HashMap<String, Commit>> {
     let mut command = git(Path::new("/dev/null"));
-    let listed = program::run(command.args(["ls-remote", "--", url.as_str()]).args(patterns), b"");
+    let listed = transfer(command.args(["ls-remote", "--", url.as_str()]).args(patterns), None);
     let listed = listed.with_context(|| format!("cannot reach {url}"))?;
     // An annotated tag's own line is followed, and so replaced, by one for its commit.
     let lines = listed.lines().filter_map(|line| line.split_once('\t'));
@@ -85,12 +90,25 @@ fn list(url: &GitUrl, patterns: &[String]) -> Result<HashMap<String, Commit>> {
 
 /// Fetches one commit, without its history, into the empty folder `into`.
 fn fetch(url: &GitUrl, commit: &Commit, into: &Path) -> Result<()> {
-    program::run(git(into).args(["init", "--quiet", "--bare", "--template=", "--object-format=sha1"]), b"")?;
+    program::run(git(into).args(["init", "--quiet", "--bare", "--template=", "--object-format", commit.hash()]), b"")?;
     // Between two folders, compressing anew would take half of the time.
     let local = url.is_local().then_some("--upload-pack=git -c pack.window=0 -c pack.compression=0 upload-pack");
     let options = ["--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"].into_iter().chain(local);
-    let fetched = program::run(git(into).arg("fetch").args(options).args(["--", url.as_str(), commit.as_str()]), b"");
+    let fetched =
+        transfer(git(into).arg("fetch").args(options).args(["--", url.as_str(), commit.as_str()]), Some(into));
     fetched.map(drop).with_context(|| format!("cannot fetch the commit {commit} from {url}"))
+}
+
+/// Runs a command that talks to a server and stores what comes `into` a repository. git itself sets no limit on either.
+fn transfer(command: &mut Command, into: Option<&Path>) -> Result<String> {
+    let start = Instant::now();
+    program::run_watched(command, b"", || {
+        let packs = into.into_iter().flat_map(|into| into.join("objects/pack").read_dir()).flatten().flatten();
+        let bytes: u64 = packs.filter_map(|pack| Some(pack.metadata().ok()?.len())).sum();
+        ensure!(bytes <= MAX_TRANSFER_BYTES, "its files take more than {} GiB", MAX_TRANSFER_BYTES >> 30);
+        ensure!(start.elapsed() <= MAX_TRANSFER_TIME, "it took over {} minutes", MAX_TRANSFER_TIME.as_secs() / 60);
+        Ok(())
+    })
 }
 
 /// The files in `folder` that the repository around it does not track, if there is such a repository.

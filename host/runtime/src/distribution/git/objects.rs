@@ -18,7 +18,6 @@ use crate::store::{CACHE_TAG, FileKind, MAX_PATH_BYTES, Staging, is_left_out};
 /// The most bytes in one folder's list of entries. It has room for as many as a package may hold.
 const MAX_TREE_BYTES: u64 = 16 << 20;
 
-const ID_BYTES: usize = 20;
 const MISSING: &str = "the repository lacks one of its own objects";
 
 /// One commit of a repository on disk. Several threads can read it at once.
@@ -72,7 +71,8 @@ impl Repository {
                 let tree = reader.read(&id, "tree", MAX_TREE_BYTES)?;
                 let tree =
                     tree.with_context(|| format!("the commit {} has no folder `{root}`", self.commit.short()))?;
-                let entries = parse_tree(&tree).context("the repository holds a malformed tree")?;
+                let entries = parse_tree(&tree, self.commit.as_str().len() / 2)
+                    .context("the repository holds a malformed tree")?;
                 let is_cache = folder != Path::new("") && entries.iter().any(|entry| entry.name == CACHE_TAG);
                 for TreeEntry { mode, name, id } in entries {
                     let path = folder.join(name);
@@ -102,7 +102,7 @@ impl Repository {
         })
     }
 
-    /// git reads 40 digits as an object's id before any name, and objects are named by their hash.
+    /// git reads an object's whole id as that before any name, and objects are named by their hash.
     fn object_at(&self, path: &Subfolder) -> String {
         format!("{}^{{commit}}:{path}", self.commit)
     }
@@ -163,12 +163,12 @@ impl Drop for Reader {
 }
 
 /// Each entry is an octal mode, a space, a name, a zero byte and an id.
-fn parse_tree(mut tree: &[u8]) -> Option<Vec<TreeEntry<'_>>> {
+fn parse_tree(mut tree: &[u8], id_bytes: usize) -> Option<Vec<TreeEntry<'_>>> {
     let mut entries = Vec::new();
     while !tree.is_empty() {
         let (head, rest) = tree.split_at(tree.iter().position(|&byte| byte == 0)?);
         let (mode, name) = head.split_at(head.iter().position(|&byte| byte == b' ')?);
-        let (id, rest) = rest[1..].split_at_checked(ID_BYTES)?;
+        let (id, rest) = rest[1..].split_at_checked(id_bytes)?;
         let mode = u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?;
         entries.push(TreeEntry { mode, name: OsStr::from_bytes(&name[1..]), id: hex::encode(id) });
         tree = rest;
