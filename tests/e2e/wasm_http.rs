@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::harness::{Ran, User, assert_contains};
 
-/// Redirects `/to/URL` and `/circle`, never ends `/endless`, denies at `/hook` with the request
+/// Redirects `/to/URL` and `/circle`, never ends `/endless` or `/stalled`, denies at `/hook` with the request
 /// as its reason, and otherwise names the method and path.
 pub struct Server {
     pub host: String,
@@ -57,6 +57,8 @@ fn answer(mut stream: &TcpStream) -> io::Result<()> {
     }?;
     if path == "/endless" {
         io::copy(&mut io::repeat(b'x'), &mut stream)?;
+    } else if path == "/stalled" {
+        io::copy(&mut stream, &mut io::sink())?;
     }
     Ok(())
 }
@@ -140,5 +142,6 @@ fn a_bad_request_or_response_is_an_error_that_the_plugin_can_handle() {
     assert_contains(user.probe(&format!("fetch http://{host}/circle")), "more than 10 redirects");
     assert_contains(user.probe(&format!("fetch http://{host}/endless")), "larger than 64 MiB");
     assert_contains(user.probe(&format!("fetch ftp://{host}/")), "must start with http://");
+    assert_contains(user.probe(&format!("wasi-fetch http://{host}/stalled")), "read timeout");
     assert_contains(user.probe("fetch nowhere"), "the URL is malformed");
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::{HeaderName, HeaderValue, Method};
 use http_body::Body as _;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::{BodyExt, LengthLimitError, Limited, StreamBody};
 use reqwest::{Body, Request};
 use wasmtime_wasi_http::{
     Error as WasiError, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
@@ -101,9 +101,9 @@ impl WasiHttpHooks for Sender {
         _: Pending<()>,
     ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
         let (client, ticket) = (self.client.clone(), self.connections.ticket());
-        let patience = options.and_then(|options| {
-            Some(options.first_byte_timeout?.saturating_add(options.connect_timeout.unwrap_or_default()))
-        });
+        let options = options.unwrap_or_default();
+        let patience =
+            options.first_byte_timeout.map(|it| it.saturating_add(options.connect_timeout.unwrap_or_default()));
         Box::new(async move {
             let ticket = ticket.map_err(|_| WasiError::ConnectionLimitReached)?;
             let request = Request::try_from(request.map(outgoing)).map_err(|_| WasiError::HttpRequestUriInvalid)?;
@@ -117,7 +117,8 @@ impl WasiHttpHooks for Sender {
                 let _ticket = ticket;
                 std::future::pending().await
             };
-            Ok((http::Response::from(response).map(incoming), Box::new(holding) as Pending<()>))
+            let response = http::Response::from(response).map(|body| incoming(body, options.between_bytes_timeout));
+            Ok((response, Box::new(holding) as Pending<()>))
         })
     }
 
@@ -133,10 +134,15 @@ fn outgoing(body: WasiBody) -> Body {
     Body::wrap_stream(Limited::new(body, MAX_BODY_BYTES).into_data_stream())
 }
 
-fn incoming(body: Body) -> WasiBody {
+fn incoming(body: Body, between_bytes: Option<Duration>) -> WasiBody {
     let limited = Limited::new(body, MAX_BODY_BYTES).map_err(|error| match error.downcast::<LengthLimitError>() {
         Ok(_) => WasiError::HttpResponseBodySize(None),
         Err(_) => WasiError::HttpResponseIncomplete,
     });
-    limited.boxed_unsync()
+    let Some(patience) = between_bytes else { return limited.boxed_unsync() };
+    let next = move |mut body: WasiBody| async move {
+        let frame = tokio::time::timeout(patience, body.frame()).await;
+        Some((frame.unwrap_or(Some(Err(WasiError::ConnectionReadTimeout)))?, body))
+    };
+    StreamBody::new(futures::stream::unfold(limited.boxed_unsync(), next)).boxed_unsync()
 }

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use plugward_sdk::Result;
 use plugward_sdk::http::Request;
 use wasip2::http::outgoing_handler;
-use wasip2::http::types::{Fields, Method, OutgoingBody, OutgoingRequest, Scheme};
+use wasip2::http::types::{Fields, Method, OutgoingBody, OutgoingRequest, RequestOptions, Scheme};
 
 use crate::{Outcome, done, pair};
 
@@ -32,7 +32,9 @@ fn wasi_fetch(url: &str, body: &str) -> Result<String> {
     request.set_authority(Some(authority)).map_err(malformed)?;
     request.set_path_with_query(Some(&format!("/{path}"))).map_err(malformed)?;
     let outgoing = (!body.is_empty()).then(|| request.body()).transpose().map_err(malformed)?;
-    let pending = outgoing_handler::handle(request, None)?;
+    let options = RequestOptions::new();
+    options.set_between_bytes_timeout((path == "stalled").then_some(10_000_000)).map_err(malformed)?;
+    let pending = outgoing_handler::handle(request, Some(options))?;
     if let Some(outgoing) = outgoing {
         outgoing.write().map_err(malformed)?.write_all(body.as_bytes())?;
         OutgoingBody::finish(outgoing, None)?;
