@@ -7,6 +7,7 @@ use std::process::{Child, Stdio};
 use serde_json::json;
 
 use crate::harness::{User, assert_contains, repository};
+use crate::wasm_http::Server;
 
 /// The mock on a loopback port. It ends when its input is dropped.
 struct Remote {
@@ -57,6 +58,26 @@ fn headers_go_to_the_server_over_either_transport_and_into_no_message() {
     let listing = user.json(&["mcp", "list"]).to_string() + &user.ok(&["plugin", "inspect", "user-settings"]);
     assert!(!listing.contains("-secret"), "{listing}");
     assert!(user.files_holding("-secret").is_empty());
+}
+
+#[test]
+fn a_server_is_reached_as_people_declare_it_but_by_no_redirect_to_another() {
+    let user = User::new();
+    let (remote, other) = (Remote::start(&user), Server::start());
+    let copied = json!({"Accept": "application/json, text/event-stream", "Content-Type": "application/json"});
+    user.configure(&json!({"mcpServers": {
+        "moved": {"url": remote.url("moved?to=/mcp")},
+        "untyped": {"url": remote.url("sse")},
+        "copied": {"url": remote.url("mcp"), "headers": copied},
+        "gone": {"url": remote.url(&format!("moved?to=http://{}/mcp", other.host))},
+        "locked": {"url": remote.url("locked")},
+    }}));
+    for server in ["moved", "untyped", "copied"] {
+        assert_eq!(user.call(&format!("{server}__echo"), json!({"text": "hi"})), "hi");
+    }
+    assert_contains(user.call_fails("gone__echo", json!({})), "307");
+    assert_eq!(other.connections(), 0);
+    assert_contains(user.call_fails("locked__echo", json!({})), "plugward mcp login locked");
 }
 
 #[test]

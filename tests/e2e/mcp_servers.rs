@@ -215,3 +215,13 @@ fn a_hook_calls_its_own_plugins_server_and_no_others() {
     assert_eq!(report["hooks"][2]["outcome"], "no_verdict");
     assert_contains(&report["hooks"][2]["cause"], "belongs to kit");
 }
+
+#[test]
+fn a_credential_among_the_arguments_is_not_shown_even_when_the_server_repeats_it() {
+    let user = User::new();
+    let server = mock(&["--api-key", "first-secret", "postgres://me:second-secret@db/shop", "--and"]);
+    user.configure(&json!({"mcpServers": {"db": server}}));
+    let shown = user.ok(&["mcp", "list"]) + &user.ok(&["plugin", "inspect", "user-settings"]);
+    assert_contains(&shown, "unrecognized arguments: --api-key");
+    assert!(!shown.contains("-secret"), "{shown}");
+}

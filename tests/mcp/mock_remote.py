@@ -2,6 +2,7 @@
 
 /mcp is streamable HTTP and /sse the older transport. /private needs an OAuth token, each of which
 serves for one call, as each refresh token serves for one refresh. The tool `header` shows a header.
+/moved?to=URL redirects, and /locked refuses everyone without a challenge.
 """
 
 import json
@@ -61,6 +62,10 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(201, {**json.loads(body), "client_id": "client"})
         elif path == "/token":
             self.issue_tokens(dict(parse_qsl(body)))
+        elif path == "/moved":
+            self.reply(307, Location=dict(parse_qsl(urlsplit(self.path).query))["to"])
+        elif path in {"/sse", "/locked"}:
+            self.reply(405 if path == "/sse" else 401)
         elif path == "/broken":
             self.reply(500, {"you sent": self.headers["Authorization"]})
         else:

@@ -11,7 +11,7 @@ import sys
 import tarfile
 import threading
 import unittest
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from urllib.parse import urlsplit
 
@@ -142,6 +142,25 @@ class ThirdPartyServers(unittest.TestCase):
             self.assertEqual(self.call(user, "mock__echo", 0, text="fetched"), "fetched\n")
         self.assertEqual(self.call(user, "mock__echo", 0, text="cached"), "cached\n")
         self.assertFalse((user.home / ".npm").exists())
+
+    def test_uvx_runs_a_published_server_and_leaves_the_users_tools_alone(self):
+        with listening(ThreadingHTTPServer, Wheels) as port:
+            args = ["--no-index", "--find-links", f"http://localhost:{port}/", "mcp-server-time"]
+            permissions = {"read": [str(MODULES.with_name("uv"))], "net": [f"localhost:{port}"]}
+            uvx = {"command": str(MODULES.with_name("uv") / "bin/uvx"), "args": args}
+            with User({"mcpServers": {"time": uvx}, "permissions": permissions}) as user:
+                self.assertIn('"UTC"', self.call(user, "time__get_current_time", 0, timezone="UTC"))
+                self.assertFalse((user.home / ".local/share/uv").exists())
+
+
+class Wheels(SimpleHTTPRequestHandler):
+    """The published Python server, and all that it needs."""
+
+    def __init__(self, *args):
+        super().__init__(*args, directory=MODULES.with_name("wheels"))
+
+    def log_message(self, *_):
+        pass
 
 
 class Registry(BaseHTTPRequestHandler):

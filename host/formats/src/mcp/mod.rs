@@ -3,6 +3,7 @@
 //! Text is kept as written: `${VARIABLE}` is filled in when a server starts, so that no secret
 //! reaches a listing or a record.
 
+mod credentials;
 mod reader;
 
 use std::fmt;
@@ -14,6 +15,7 @@ pub use reader::read_servers;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use self::credentials::{found_in, hidden, with_flags};
 use crate::dialect::Dialect;
 use crate::hook::Handler;
 use crate::permission::{Kind, Permission, Request, is_local};
@@ -141,6 +143,14 @@ impl Server {
         names
     }
 
+    /// The credentials that are written into its arguments or its URL, which review hides.
+    pub fn credentials(&self) -> Vec<&str> {
+        match &self.transport {
+            Transport::Stdio { args, .. } => with_flags(args).flat_map(|(flag, word)| found_in(flag, word)).collect(),
+            Transport::Remote(remote) => found_in("", &remote.url).collect(),
+        }
+    }
+
     /// What a remote server asks for by its URL, unless its host is in a variable.
     pub fn request(&self) -> Option<Request> {
         let Transport::Remote(remote) = &self.transport else { return None };
@@ -160,36 +170,20 @@ impl Remote {
     }
 }
 
-/// A value as review shows it: whole, unless it is a credential that was written into the file.
-fn shown<'a>(name: &str, value: &'a str) -> &'a str {
-    let name = name.to_ascii_uppercase();
-    let is_credential = ["AUTH", "COOKIE", "KEY", "PASSW", "SECRET", "TOKEN"].iter().any(|sign| name.contains(sign));
-    // Anything more than one plain word could be code, which review must not hide.
-    let word = value.trim_start_matches("Bearer ").trim_start_matches("Basic ");
-    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "%+-./:=_~".contains(c));
-    if is_credential && is_plain { "(hidden)" } else { value }
-}
-
-fn shown_url(url: &str) -> String {
-    let Some((address, query)) = url.split_once('?') else { return url.to_owned() };
-    let field =
-        |it: &str| it.split_once('=').map_or(it.into(), |(name, value)| format!("{name}={}", shown(name, value)));
-    format!("{address}?{}", query.split('&').map(field).collect::<Vec<String>>().join("&"))
-}
-
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.transport {
             Transport::Stdio { command, args, env, cwd } => {
-                write!(f, "starts {}", written::command_line([command].into_iter().chain(args)))?;
+                let args: Vec<_> = with_flags(args).map(|(flag, word)| hidden(flag, word).into_owned()).collect();
+                write!(f, "starts {}", written::command_line([command].into_iter().chain(&args)))?;
                 cwd.iter().try_for_each(|cwd| write!(f, ", in {cwd}"))?;
-                env.iter().try_for_each(|(name, value)| write!(f, ", with {name}={}", shown(name, value)))
+                env.iter().try_for_each(|(name, value)| write!(f, ", with {name}={}", hidden(name, value)))
             }
             Transport::Remote(Remote { url, headers, headers_helper, oauth, .. }) => {
-                write!(f, "connects to {}", shown_url(url))?;
-                headers.iter().try_for_each(|(name, value)| write!(f, ", sending {name}: {}", shown(name, value)))?;
+                write!(f, "connects to {}", hidden("", url))?;
+                headers.iter().try_for_each(|(name, value)| write!(f, ", sending {name}: {}", hidden(name, value)))?;
                 oauth.client_id.iter().try_for_each(|id| write!(f, ", signing in as the client {id}"))?;
-                oauth.client_secret.iter().try_for_each(|it| write!(f, " with the secret {}", shown("secret", it)))?;
+                oauth.client_secret.iter().try_for_each(|it| write!(f, " with the secret {}", hidden("secret", it)))?;
                 headers_helper.iter().try_for_each(|helper| write!(f, ", sending the headers printed by: {helper}"))
             }
         }

@@ -38,6 +38,39 @@ fn review_hides_a_credential_but_no_code() {
 }
 
 #[test]
+fn a_credential_is_found_wherever_it_was_typed_and_a_name_or_pin_is_not() {
+    let token = "x7Kq2mP9vL4nR8sT1wY6";
+    for args in [
+        vec!["--api-key".to_owned(), token.to_owned()],
+        vec![format!("--access-token={token}")],
+        vec!["-e".into(), format!("GITHUB_TOKEN={token}")],
+        vec!["--header".into(), format!("Authorization: Bearer {token}")],
+        vec![format!("postgresql://admin:{token}@db.example/shop")],
+        vec![format!("Server=db;Password={token};Port=1")],
+        vec![format!("https://mcp.example/s/{token}/mcp")],
+        vec![format!("https://mcp.example/mcp?v=2&apiKey={token}")],
+        vec![token.into()],
+        vec!["-c".into(), format!("exec db --token {token} --fast")],
+    ] {
+        let server = read(json!({"a": {"command": "a", "args": args}})).0.remove(0);
+        assert_eq!(server.credentials(), [token], "{args:?}");
+        assert!(!server.to_string().contains(token), "{server}");
+    }
+    let pinned = "git+https://git.example/db@5d0c2f6e1b7a49c3a8e0f4d2b6c1937e8a5f0b42";
+    let args = [
+        "mcp-server-s3-utilities-2",
+        pinned,
+        "--key",
+        "./id.pem",
+        "--no-auth",
+        "--token",
+        "${T}",
+        "--auth=https://a.example",
+    ];
+    assert_eq!(read(json!({"a": {"command": "a", "args": args}})).0[0].credentials(), [""; 0]);
+}
+
+#[test]
 fn a_url_asks_for_its_host_unless_a_variable_hides_that() {
     let asked = |url| read(json!({"a": {"url": url}})).0[0].request().map(|it| it.permission.target().to_owned());
     assert_eq!(asked("https://a.example/${KEY}").unwrap(), "a.example");

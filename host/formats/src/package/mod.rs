@@ -134,9 +134,14 @@ impl Package {
     /// Adds the servers in `block`, each in place of an earlier one of its name.
     fn add_servers(&mut self, block: &serde_json::Value, path: &Path, dialect: Dialect) {
         for server in crate::mcp::read_servers(block, path, dialect, &mut self.diagnostics) {
-            self.mcp_servers.retain(|earlier| earlier.name != server.name);
-            self.mcp_servers.push(server);
+            self.add_server(server);
         }
+    }
+
+    /// Adds an MCP server, in place of any of its name.
+    pub fn add_server(&mut self, server: crate::mcp::Server) {
+        self.mcp_servers.retain(|earlier| earlier.name != server.name);
+        self.mcp_servers.push(server);
     }
 
     fn declares_more(&self) -> bool {

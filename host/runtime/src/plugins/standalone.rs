@@ -58,8 +58,14 @@ impl Session {
         let view = self.view()?;
         let managed;
         let visible = if scope == Scope::Managed {
-            managed =
-                self.runtime.read_standalone(&view.snapshot, scope, Path::new(dirs::MANAGED), &[], &mut Vec::new());
+            managed = self.runtime.read_standalone(
+                &view.snapshot,
+                scope,
+                Path::new(dirs::MANAGED),
+                &[],
+                &[],
+                &mut Vec::new(),
+            );
             &managed.visible
         } else {
             view.find(scope.plugin_name())?
@@ -69,13 +75,14 @@ impl Session {
 }
 
 impl Runtime {
-    /// Reads the implicit plugin of `scope`, whose folder is `base`, with the servers of `server_files`.
+    /// Reads the implicit plugin of `scope`, whose folder is `base`, with the servers of `server_files` and `servers`.
     pub(crate) fn read_standalone(
         &self,
         snapshot: &Snapshot,
         scope: Scope,
         base: &Path,
         server_files: &[(PathBuf, Dialect)],
+        servers: &[Server],
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Standalone {
         let (name, source) = (scope.plugin_name(), Source::Settings { path: base.to_owned() });
@@ -90,6 +97,7 @@ impl Runtime {
         };
         let mut package = Package::from_settings(&root, name, &files);
         package.add_server_files(server_files);
+        servers.iter().for_each(|server| package.add_server(server.clone()));
         apply_afk_gates(&mut package, &files, &snapshot.settings, scope);
         diagnostics.extend(package.diagnostics.iter().cloned());
 

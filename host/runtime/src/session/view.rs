@@ -95,9 +95,9 @@ impl View {
             [(Scope::Managed, managed), (Scope::User, Some(&*runtime.dirs().config)), (Scope::Project, project)]
         {
             let Some(base) = base else { continue };
-            let server_files = session.server_files(scope);
+            let (server_files, servers) = (session.server_files(scope), session.given_servers(scope));
             stamps.add(Stamps::take(server_files.iter().map(|(path, _)| path)));
-            let standalone = runtime.read_standalone(&snapshot, scope, base, &server_files, &mut diagnostics);
+            let standalone = runtime.read_standalone(&snapshot, scope, base, &server_files, &servers, &mut diagnostics);
             stamps.add(Stamps::take(&standalone.scripts));
             implicit.push(standalone.visible);
         }

@@ -69,25 +69,32 @@ impl Client {
         if request.body().is_none_or(|body| body.as_bytes().is_some()) {
             request.headers_mut().remove(header::CONTENT_LENGTH);
         }
-        Ok(self.for_origin(request.url()).await?.execute(request).await?)
+        Ok(self.kept_for(request.url()).await?.execute(request).await?)
     }
 
-    /// A client for a library that wants its own, such as an MCP transport. It follows no redirect.
-    /// Only the origin of `url` has been checked, so use it for no other.
+    /// A client for a library that wants its own, such as an MCP transport. Only the origin of `url` has
+    /// been checked, so use it for no other. It follows [`redirects_within_origin`].
     pub async fn for_origin(&self, url: &Url) -> Result<reqwest::Client, NetError> {
-        let origin = url.origin();
-        let (Origin::Tuple(scheme, host, port), "http" | "https") = (&origin, url.scheme()) else {
+        self.new_for(url, redirects_within_origin()).await
+    }
+
+    async fn new_for(&self, url: &Url, redirects: redirect::Policy) -> Result<reqwest::Client, NetError> {
+        let (Origin::Tuple(scheme, host, port), "http" | "https") = (url.origin(), url.scheme()) else {
             return Err(NetError::Invalid("the URL must start with http:// or https://".into()));
         };
+        let proxy = route(&self.confinement, &scheme, &host, port).await?;
+        let resolver = Resolver { confinement: self.confinement.clone(), host, port };
+        // Reading the system's certificates takes milliseconds.
+        let building = tokio::task::spawn_blocking(move || build(resolver, proxy, scheme == "https", redirects));
+        building.await.map_err(std::io::Error::from)?
+    }
+
+    async fn kept_for(&self, url: &Url) -> Result<reqwest::Client, NetError> {
+        let origin = url.origin();
         if let Some(client) = self.origins.lock().get(&origin) {
             return Ok(client.clone());
         }
-        let proxy = route(&self.confinement, scheme, host, *port).await?;
-        let resolver = Resolver { confinement: self.confinement.clone(), host: host.clone(), port: *port };
-        let is_tls = scheme == "https";
-        // Reading the system's certificates takes milliseconds.
-        let building = tokio::task::spawn_blocking(move || build(resolver, proxy, is_tls));
-        let client = building.await.map_err(std::io::Error::from)??;
+        let client = self.new_for(url, redirect::Policy::none()).await?;
         let mut origins = self.origins.lock();
         if origins.len() == MAX_ORIGINS {
             origins.clear();
@@ -95,6 +102,19 @@ impl Client {
         origins.insert(origin, client.clone());
         Ok(client)
     }
+}
+
+/// Follows the redirects that keep a request whole and its headers with one server, as from `/mcp` to `/mcp/`.
+pub fn redirects_within_origin() -> redirect::Policy {
+    redirect::Policy::custom(|attempt| {
+        let keeps_request = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+        let stays = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
+        if keeps_request && stays && attempt.previous().len() <= MAX_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    })
 }
 
 /// Reads a response's body, of at most [`MAX_BODY_BYTES`].
@@ -109,13 +129,18 @@ pub async fn read_body(response: Response) -> Result<Bytes, NetError> {
 }
 
 /// One client per origin, because a resolver is not told the port, which the grant needs.
-pub(super) fn build(resolver: Resolver, proxy: Option<Intercept>, is_tls: bool) -> Result<reqwest::Client, NetError> {
+pub(super) fn build(
+    resolver: Resolver,
+    proxy: Option<Intercept>,
+    is_tls: bool,
+    redirects: redirect::Policy,
+) -> Result<reqwest::Client, NetError> {
     let credentials = resolver.confinement.grant.rights.credentials.iter();
     let credentials = credentials.filter_map(|credential| credential.header_for(is_tls, &resolver.host, resolver.port));
     let mut builder = reqwest::Client::builder()
         .default_headers(credentials.collect())
         .user_agent(concat!("plugward/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
+        .redirect(redirects)
         .pool_max_idle_per_host(1)
         .no_proxy();
     if is_tls || proxy.as_ref().is_some_and(|proxy| proxy.uri().scheme_str() == Some("https")) {

@@ -15,7 +15,7 @@ use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use url::Host;
 
-pub use client::{Client, MAX_BODY_BYTES, read_body};
+pub use client::{Client, MAX_BODY_BYTES, read_body, redirects_within_origin};
 
 use crate::Confinement;
 use crate::grant::Refusal;

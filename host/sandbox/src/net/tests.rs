@@ -71,7 +71,8 @@ async fn a_name_that_leads_to_this_machine_needs_a_grant_of_its_address() {
     let (port, _server) = serve(OK.into()).await;
     let confinement = confinement(&["any-public"]);
     let resolver = client::Resolver { confinement: confinement.clone(), host: Host::Domain("localhost".into()), port };
-    let error = client::build(resolver, None, false).unwrap().execute(get(port, &[])).await.unwrap_err();
+    let error =
+        client::build(resolver, None, false, Default::default()).unwrap().execute(get(port, &[])).await.unwrap_err();
     assert!(matches!(error.into(), NetError::Refused(_)));
     assert_eq!(confinement.take_refusals()[0].kind, Kind::Net);
 }
@@ -98,7 +99,11 @@ fn the_callers_variables_choose_the_proxy() {
 async fn a_request_goes_through_the_proxy_with_its_credentials() {
     let ((proxy, server), (port, _origin)) = (serve(OK.into()).await, serve(String::new()).await);
     let resolver = client::Resolver { confinement: confinement(&[]), host: Host::Domain("localhost".into()), port };
-    client::build(resolver, Some(through(proxy)), false).unwrap().execute(get(port, &[])).await.unwrap();
+    client::build(resolver, Some(through(proxy)), false, Default::default())
+        .unwrap()
+        .execute(get(port, &[]))
+        .await
+        .unwrap();
     let head = server.await.unwrap();
     assert!(head.starts_with("get http://localhost") && head.contains("proxy-authorization: basic"), "{head}");
 }

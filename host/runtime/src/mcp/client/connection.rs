@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use plugward_formats::mcp::Transport;
+use plugward_formats::mcp::{Protocol, Transport};
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam, ClientRequest, ContentBlock,
     DEFAULT_MRTR_MAX_ROUNDS, ListToolsRequest, PaginatedRequestParams, ProtocolVersion, ServerPeerInfo, ServerResult,
@@ -72,23 +72,32 @@ impl Connection {
         let launch = Arc::new(Launch::new(session, server));
         let switchboard = Arc::new(Switchboard::new(launch.clone(), session.servers().news.clone()));
         let startup_timeout = server.declaration.startup_timeout.unwrap_or(STARTUP_TIMEOUT);
-        let shake_hands = async |mode| {
+        let shake_hands = async |mode, protocol| {
             let gone = CancellationToken::new();
-            let wire = wire(session, server, &launch, is_signed_in).await.map_err(Cause::from)?;
+            let wire = wire(session, server, &launch, is_signed_in, protocol).await.map_err(Cause::from)?;
             let transport = Watched::new(wire, switchboard.clone(), gone.clone().drop_guard());
             let handler = Handler::new(switchboard.clone(), session.workspace());
             Ok::<_, Cause>((handler.serve_with_lifecycle(transport, mode).await, gone))
         };
         let open = async {
             // Some servers ignore a probe for the newer protocol, or die of it, so the handshake comes first.
-            let (mut service, mut gone) = shake_hands(ClientLifecycleMode::Initialize).await?;
+            let (mut service, mut gone) = shake_hands(ClientLifecycleMode::Initialize, None).await?;
             if let Err(ClientInitializeError::JsonRpcError(_)) = service
                 && let preferred_versions = vec![ProtocolVersion::LATEST]
-                && let Ok(modern @ (Ok(_), _)) = shake_hands(ClientLifecycleMode::Discover { preferred_versions }).await
+                && let Ok(modern @ (Ok(_), _)) =
+                    shake_hands(ClientLifecycleMode::Discover { preferred_versions }, None).await
             {
                 (service, gone) = modern;
             }
-            let service = service.map_err(Cause::from)?;
+            let mut service = service.map_err(Cause::from);
+            // A bare `url` does not say which of the two HTTP transports it means.
+            if service.as_ref().is_err_and(Cause::suggests_older_transport)
+                && let Ok((Ok(older), its_end)) =
+                    shake_hands(ClientLifecycleMode::Initialize, Some(Protocol::Sse)).await
+            {
+                (service, gone) = (Ok(older), its_end);
+            }
+            let service = service?;
             let subscription = subscribe(&service).await;
             Ok((service, gone, subscription))
         };
@@ -251,6 +260,7 @@ async fn wire(
     server: &Server,
     launch: &Arc<Launch>,
     is_signed_in: bool,
+    protocol: Option<Protocol>,
 ) -> anyhow::Result<Box<dyn Wire>> {
     match &server.declaration.transport {
         Transport::Stdio { command, args, env, cwd } => {
@@ -259,7 +269,8 @@ async fn wire(
         }
         Transport::Remote(declared) => {
             let remote = Remote::new(session, server, launch, declared).await?;
-            remote.connect(if is_signed_in { Tokens::stored(session, server, &remote.url)? } else { None }).await
+            let tokens = if is_signed_in { Tokens::stored(session, server, &remote.url)? } else { None };
+            remote.connect(protocol.unwrap_or(declared.protocol), tokens).await
         }
     }
 }

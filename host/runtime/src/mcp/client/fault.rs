@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::time::{Duration, Instant};
 
+use http::StatusCode;
 use plugward_formats::text::shell_word;
 use rmcp::service::ClientInitializeError;
 use rmcp::transport::auth::WWWAuthenticateParams;
@@ -31,12 +32,15 @@ pub(super) enum Cause {
     Junk(&'static str),
     Answered(ErrorData),
     Challenged(String),
+    /// It refused a request with this HTTP status, in words that follow its name.
+    Refused(StatusCode, String),
     /// Words that follow the server's name.
     Other(String),
 }
 
 impl Cause {
     pub fn explain(self, session: &Session, launch: &Launch) -> Fault {
+        let login = format!("plugward mcp login {}", shell_word(&launch.name));
         let cause = match &self {
             Self::Closed => launch.end().unwrap_or_else(|| "was stopped, or closed the connection".into()),
             Self::Silent(time) => format!("did not answer within {time:.0?}"),
@@ -44,10 +48,13 @@ impl Cause {
             Self::Answered(error) => format!("answered with an error: {}", error.message),
             Self::Challenged(challenge) => {
                 let scope = missing_scope(challenge).map(|scope| format!(" --scope {}", shell_word(&scope)));
-                let command = format!("plugward mcp login {}{}", shell_word(&launch.name), scope.unwrap_or_default());
-                format!("wants the user to sign in; they can run `{command}`")
+                format!("wants the user to sign in; they can run `{login}{}`", scope.unwrap_or_default())
             }
-            Self::Other(words) => words.clone(),
+            // A server need not say how to sign in, as that is also at a well-known address.
+            Self::Refused(StatusCode::UNAUTHORIZED, words) => {
+                format!("{words}; if its headers are right, the user can sign in with `{login}`")
+            }
+            Self::Refused(_, words) | Self::Other(words) => words.clone(),
         };
         let challenge = if let Self::Challenged(challenge) = self { Some(challenge) } else { None };
         Fault { message: launch.explain(session, &cause), challenge, time: Instant::now() }
@@ -67,7 +74,19 @@ impl Cause {
                 words += &format!("{}{cause}", if words.is_empty() { "" } else { ": " });
             }
         }
-        Self::Other(words)
+        // rmcp keeps only the text of most statuses.
+        match words.split_once("HTTP ").and_then(|(_, rest)| rest.get(..3)?.parse().ok()) {
+            Some(status) => Self::Refused(status, words),
+            None => Self::Other(words),
+        }
+    }
+
+    /// Whether this is how a server of the older HTTP transport would answer the newer one's first message.
+    pub fn suggests_older_transport(&self) -> bool {
+        matches!(
+            self,
+            Self::Refused(StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED, _)
+        )
     }
 }
 

@@ -48,6 +48,7 @@ impl Launch {
         for (key, _) in launch.plugin.package.options.iter().filter(|(_, spec)| spec.sensitive) {
             launch.keep_secret(key, &launch.plugin.options.text(key).unwrap_or_default());
         }
+        server.declaration.credentials().into_iter().for_each(|value| launch.keep_secret("hidden", value));
         launch
     }
 

@@ -28,6 +28,7 @@ use plugward_formats::text::{nearest, shell_word};
 pub use review::Changes;
 use rmcp::model::ServerNotification;
 use serde::Serialize;
+use serde_json::{Map, Value, json};
 pub use status::{ListedServer, ServerReport, ServerState};
 use tokio::sync::broadcast;
 
@@ -49,9 +50,12 @@ pub enum Layer {
     User,
     /// A trusted project.
     Project,
-    /// A file given to [`Session::add_mcp_config`].
+    /// [`Session::add_mcp_config`] or [`Session::add_mcp_servers`].
     McpConfig,
 }
+
+/// What stands for the file of a server that is in none.
+const GIVEN: &str = "(the session)";
 
 /// Something that the server of this name said outside any call.
 pub(super) type News = (String, ServerNotification);
@@ -60,6 +64,8 @@ pub(super) type News = (String, ServerNotification);
 pub(crate) struct Servers {
     /// The files of [`Layer::McpConfig`].
     pub files: Mutex<Vec<PathBuf>>,
+    /// The servers of that layer that are in no file, since their declarations may hold secrets.
+    given: Mutex<Vec<mcp::Server>>,
     known: Mutex<(Weak<View>, Vec<Arc<Server>>)>,
     pub(super) news: broadcast::Sender<News>,
 }
@@ -78,7 +84,8 @@ pub(crate) struct Server {
 
 impl Default for Servers {
     fn default() -> Self {
-        Self { files: Mutex::default(), known: Mutex::default(), news: broadcast::Sender::new(32) }
+        let (files, given, known) = Default::default();
+        Self { files, given, known, news: broadcast::Sender::new(32) }
     }
 }
 
@@ -132,7 +139,7 @@ fn layer(plugin: &Plugin, source: &Path, extra_files: &[PathBuf]) -> Layer {
     match plugin.name() {
         name if name == Scope::Project.plugin_name() => Layer::Project,
         name if name != Scope::User.plugin_name() => Layer::Plugin,
-        _ if extra_files.iter().any(|file| file == source) => Layer::McpConfig,
+        _ if source == Path::new(GIVEN) || extra_files.iter().any(|file| file == source) => Layer::McpConfig,
         _ => Layer::User,
     }
 }
@@ -173,10 +180,27 @@ impl Session {
     /// Adds the servers in `file`, above every other layer, as if the user's settings declared them.
     pub fn add_mcp_config(&self, file: &Path) -> Result<()> {
         // Elsewhere a missing file only means that there are no settings.
-        plugward_formats::text::read_json::<serde_json::Value>(file)?;
+        plugward_formats::text::read_json::<Value>(file)?;
         self.servers().files.lock().push(std::path::absolute(file)?);
         self.forget_view();
         Ok(())
+    }
+
+    /// As [`Self::add_mcp_config`], for servers by name. A faulty entry is an error, and then none is added.
+    pub fn add_mcp_servers(&self, servers: &Map<String, Value>) -> Result<()> {
+        let (file, mut problems) = (json!({"mcpServers": servers}), Vec::new());
+        let servers = mcp::read_servers(&file, Path::new(GIVEN), Dialect::Claude, &mut problems);
+        if let Some(problem) = problems.pop() {
+            bail!(problem);
+        }
+        self.servers().given.lock().extend(servers);
+        self.forget_view();
+        Ok(())
+    }
+
+    /// The servers of `scope` that are in no file.
+    pub(crate) fn given_servers(&self, scope: Scope) -> Vec<mcp::Server> {
+        if scope == Scope::User { self.servers().given.lock().clone() } else { Vec::new() }
     }
 
     /// The files that hold only servers in `scope`, the one that wins last.

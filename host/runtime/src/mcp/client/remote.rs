@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderName, HeaderValue};
 use indexmap::IndexMap;
 use plugward_formats::mcp::{self, Protocol};
@@ -28,7 +29,6 @@ pub(super) struct Remote {
     pub url: Url,
     /// Reaches what the server's grant allows.
     pub network: plugward_sandbox::Confinement,
-    protocol: Protocol,
     headers: HashMap<HeaderName, HeaderValue>,
 }
 
@@ -46,13 +46,19 @@ impl Remote {
         if let Some(helper) = &declared.headers_helper {
             headers.extend(run_helper(session, server, launch, helper).await?);
         }
-        let headers = headers.iter().map(|(name, value)| header(name, value)).collect::<Result<_>>()?;
-        Ok(Self { url, network, protocol: declared.protocol, headers })
+        let mut headers: HashMap<_, _> =
+            headers.iter().map(|(name, value)| header(name, value)).collect::<Result<_>>()?;
+        // People copy these from a server's documentation. The transport sets them, and refuses or repeats another.
+        headers.retain(|name, _| ![ACCEPT, CONTENT_TYPE].contains(name));
+        Ok(Self { url, network, headers })
     }
 
     /// Connects, signed in if there are `tokens`.
-    pub async fn connect(&self, tokens: Option<Tokens>) -> Result<Box<dyn Wire>> {
-        if self.protocol == Protocol::Ws {
+    pub async fn connect(mut self, protocol: Protocol, tokens: Option<Tokens>) -> Result<Box<dyn Wire>> {
+        if tokens.is_some() {
+            self.headers.remove(&AUTHORIZATION);
+        }
+        if protocol == Protocol::Ws {
             bail!("speaks WebSocket, which is no part of MCP; use its streamable HTTP address");
         }
         // The refusal itself is told with the others.
@@ -60,12 +66,12 @@ impl Remote {
             NetError::Refused(_) => anyhow!("is at a host that it may not reach"),
             error => anyhow!("cannot be reached: {error}"),
         })?;
-        let client = AuthClient::new(http, oauth::resume(self, tokens).await.context("has a login that failed")?);
-        if self.protocol == Protocol::Sse {
-            return Ok(Box::new(sse::Legacy::connect(client, &self.url, self.headers.clone()).await?));
+        let client = AuthClient::new(http, oauth::resume(&self, tokens).await.context("has a login that failed")?);
+        if protocol == Protocol::Sse {
+            return Ok(Box::new(sse::Legacy::connect(client, &self.url, self.headers).await?));
         }
         let config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
-            .custom_headers(self.headers.clone())
+            .custom_headers(self.headers)
             .max_json_response_size(MAX_MESSAGE_BYTES)
             .max_sse_event_size(MAX_MESSAGE_BYTES)
             .max_error_response_size(512);

@@ -54,6 +54,8 @@ const GIT_SETTINGS: &[(&str, &[&str])] = &[
 pub fn variables(confinement: &Confinement) -> Vec<(&'static str, OsString)> {
     // `git status` would try to refresh the index, which it does well without.
     let mut variables = vec![("GIT_OPTIONAL_LOCKS", "0".into())];
+    // `uvx` locks the folder of the user's own tools, which no plugin may write.
+    variables.extend(confinement.grant.rights.data.as_ref().map(|data| ("UV_TOOL_DIR", data.join(".uv-tools").into())));
     // By its real name, a temporary file can be an interpreter, or be shown to the user.
     if let Some(temp) = confinement.grant.stand_in("/tmp".as_ref())
         && locate(&confinement.grant, "/tmp".as_ref(), Access::Write, LastLink::Follow).is_ok()
