@@ -263,3 +263,16 @@ fn a_hook_that_ends_a_subagents_turn_ends_its_parents() {
     assert_contains(talk.user.fails(&["run", "go"]), "a hook ended the turn: enough");
     assert_eq!(talk.model.requests().len(), 2);
 }
+
+#[test]
+fn a_search_passes_over_what_a_rule_denies_to_it_or_to_read() {
+    let talk = Talk::new(MODELS[0]);
+    for file in ["open.txt", "notes/diary.txt", "vault/gold.txt"] {
+        talk.user.write(file, "needle");
+    }
+    let flags = ["--deny", "Read(notes/**)", "--deny", "Grep(vault)"];
+    assert_eq!(talk.result_of(&flags, call("grep", json!({"pattern": "needle"}))), r#""open.txt:1:needle""#);
+    let named = call("grep", json!({"pattern": "needle", "path": "notes/diary.txt"}));
+    assert_eq!(talk.result_of(&flags, named), r#""Nothing matches.""#);
+    assert_eq!(talk.result_of(&flags, call("glob", json!({"pattern": "*.txt"}))), r#""open.txt\nvault/gold.txt""#);
+}

@@ -11,6 +11,8 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use crate::conversation::*;
 use crate::harness::*;
+use crate::mcp_client;
+use crate::mcp_servers::{mock, with};
 use crate::model::{Step, call};
 
 /// `plugward chat`, in a tmux server of the user's own.
@@ -128,6 +130,30 @@ async fn an_acp_client_completes_a_turn_with_an_approval_and_cancels_another() {
         .iter()
         .for_each(|part| assert_contains(updates.lock().unwrap(), part));
     tokio::task::spawn_blocking(|| drop(talk)).await.unwrap();
+}
+
+#[test]
+fn an_editors_servers_run_confined_with_their_secrets_in_no_file_and_its_session_loads_again() {
+    let talk = Talk::new(MODELS[0]);
+    let diary = talk.user.write(talk.user.home.join("diary.txt"), "dear diary");
+    talk.model.follow([call("mcp__db__env", json!({"name": "K"})), call("mcp__db__read", json!({"path": diary}))]);
+    let mut serve = talk.user.command(PLUGWARD);
+    let mut editor = mcp_client::Client::of(serve.args(["serve", "--allow", "mcp__db"]));
+    let server = with(mock(&[]), json!({"name": "db", "env": [{"name": "K", "value": "${HOME} editor-secret"}]}));
+    let mut session = json!({"cwd": talk.user.workspace, "mcpServers": [server]});
+
+    editor.request("initialize", json!({"protocolVersion": 1}));
+    let id = editor.request("session/new", session.clone())["result"]["sessionId"].take();
+    assert!(editor.notes.is_empty(), "nothing may be said of a session before its id");
+    assert!(talk.user.files_holding("editor-secret").is_empty());
+    editor.request("session/prompt", json!({"sessionId": id, "prompt": [{"type": "text", "text": "go"}]}));
+    let results = talk.model.requests()[2].tool_results();
+    assert_eq!(results[0], r#""${HOME} editor-secret""#);
+    assert!(results[1].contains("Error") && !results[1].contains("dear diary"), "{results:?}");
+
+    session["sessionId"] = id;
+    assert_eq!(editor.request("session/load", session).get("error"), None);
+    assert_contains(json!(editor.notes), "user_message_chunk");
 }
 
 #[test]

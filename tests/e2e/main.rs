@@ -17,6 +17,7 @@ mod connect;
 mod conversation;
 mod conversation_faults;
 mod conversation_frontends;
+mod conversation_providers;
 mod conversation_skills;
 mod crashes;
 mod daemon;

@@ -1,7 +1,7 @@
 //! An MCP client of `plugward mcp serve`, which speaks plain JSON-RPC.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -31,14 +31,18 @@ impl User {
     }
 
     pub fn serve_without_handshake(&self, args: &[&str]) -> Client {
-        let mut process =
-            self.command(PLUGWARD).args(["mcp", "serve"]).args(args).stdin(Stdio::piped()).spawn().unwrap();
-        let output = BufReader::new(process.stdout.take().unwrap());
-        Client { process, greeting: Value::Null, notes: Vec::new(), output, last_id: 0 }
+        Client::of(self.command(PLUGWARD).args(["mcp", "serve"]).args(args))
     }
 }
 
 impl Client {
+    /// Starts any program that speaks JSON-RPC in lines.
+    pub fn of(command: &mut Command) -> Self {
+        let mut process = command.stdin(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(process.stdout.take().unwrap());
+        Self { process, greeting: Value::Null, notes: Vec::new(), output, last_id: 0 }
+    }
+
     pub fn send_line(&mut self, line: &str) {
         writeln!(self.process.stdin.as_ref().unwrap(), "{line}").unwrap();
     }

@@ -32,6 +32,10 @@ pub enum Step {
     SayOnceAsked(usize, String),
     /// A refusal that says when to come back.
     RateLimit { seconds: u32 },
+    /// A refusal of the request as malformed, with this message.
+    BadRequest(String),
+    /// These very events, for what only one provider says.
+    Events(Vec<Value>),
 }
 
 pub fn call(tool: &str, input: Value) -> Step {
@@ -198,6 +202,10 @@ async fn answer(State(conversation): State<Arc<Mutex<Conversation>>>, uri: Uri, 
             }
             Content::Text(text)
         }
+        Step::Events(events) => return stream(&events),
+        Step::BadRequest(message) => {
+            return (StatusCode::BAD_REQUEST, Json(json!({"error": {"message": message}}))).into_response();
+        }
         Step::RateLimit { seconds } => {
             let error = Json(json!({"error": {"message": "slow down"}}));
             return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, seconds.to_string())], error).into_response();
@@ -213,6 +221,10 @@ async fn answer(State(conversation): State<Arc<Mutex<Conversation>>>, uri: Uri, 
     if is_cut && events.len() > 1 {
         events.pop();
     }
+    stream(&events)
+}
+
+fn stream(events: &[Value]) -> Response {
     let frame = |event: &Value| match (event["type"].as_str(), event.as_str()) {
         (Some(name), _) => format!("event: {name}\ndata: {event}\n\n"),
         (None, Some(marker)) => format!("data: {marker}\n\n"),

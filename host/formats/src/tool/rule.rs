@@ -97,7 +97,7 @@ impl ToolRule {
     }
 
     /// Whether it is about every call of its tool.
-    pub(super) fn is_whole(&self) -> bool {
+    pub fn is_whole(&self) -> bool {
         matches!(self.specifier.as_deref(), None | Some("*"))
     }
 

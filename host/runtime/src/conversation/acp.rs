@@ -40,12 +40,9 @@ struct Open {
 pub async fn serve_stdio(runtime: Runtime, setup: Setup, caller: Caller) -> Result<()> {
     let server = Arc::new(Server { runtime, setup, caller, open: Mutex::default() });
     let served = connect(&server, protocol::Stdio::new()).await;
-    let open = std::mem::take(&mut *server.open.lock());
-    for open in open.into_values() {
-        open.cancelled.notify_waiters();
-        if let Some(conversation) = open.conversation.lock().await.take() {
-            conversation.end().await?;
-        }
+    let ids: Vec<_> = server.open.lock().keys().cloned().collect();
+    for id in ids {
+        server.close(&id).await?;
     }
     Ok(served?)
 }
@@ -60,9 +57,15 @@ async fn connect(server: &Arc<Server>, transport: impl ConnectTo<protocol::Agent
         .on_receive_request(
             async |request: wire::NewSessionRequest, responder, client: ConnectionTo<Client>| {
                 let server = server.clone();
-                respond_later(&client.clone(), responder, async move {
-                    let id = server.open(None, request.cwd, &request.mcp_servers, client).await?;
-                    Ok(wire::NewSessionResponse::new(id))
+                client.clone().spawn(async move {
+                    let editor = Editor::new(client);
+                    match server.open(None, request.cwd, request.mcp_servers, &editor).await {
+                        // A client drops the updates of a session that it has not heard of.
+                        Ok(id) => {
+                            responder.respond(wire::NewSessionResponse::new(id.clone())).map(|()| editor.introduce(&id))
+                        }
+                        Err(error) => responder.respond_with_error(failure(error)),
+                    }
                 })
             },
             on_receive_request!(),
@@ -71,9 +74,11 @@ async fn connect(server: &Arc<Server>, transport: impl ConnectTo<protocol::Agent
             async |request: wire::LoadSessionRequest, responder, client: ConnectionTo<Client>| {
                 let server = server.clone();
                 respond_later(&client.clone(), responder, async move {
-                    server
-                        .open(Some(Resume::Id(&request.session_id.0)), request.cwd, &request.mcp_servers, client)
-                        .await?;
+                    let (id, editor) = (&*request.session_id.0, Editor::new(client));
+                    server.close(id).await?;
+                    editor.introduce(
+                        &server.open(Some(Resume::Id(id)), request.cwd, request.mcp_servers, &editor).await?,
+                    );
                     Ok(wire::LoadSessionResponse::new())
                 })
             },
@@ -114,17 +119,20 @@ fn respond_later<T: JsonRpcResponse>(
     responder: Responder<T>,
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> protocol::Result<()> {
+    client.spawn(async { responder.respond_with_result(work.await.map_err(failure)) })
+}
+
+fn failure(error: anyhow::Error) -> protocol::Error {
     const INTERNAL_ERROR: i32 = -32603;
-    client.spawn(async {
-        responder
-            .respond_with_result(work.await.map_err(|error| protocol::Error::new(INTERNAL_ERROR, format!("{error:#}"))))
-    })
+    protocol::Error::new(INTERNAL_ERROR, format!("{error:#}"))
 }
 
 fn introduction() -> wire::InitializeResponse {
     let prompts = wire::PromptCapabilities::new().embedded_context(true);
+    let servers = wire::McpCapabilities::new().http(true).sse(true);
+    let capabilities = wire::AgentCapabilities::new().prompt_capabilities(prompts).mcp_capabilities(servers);
     wire::InitializeResponse::new(ProtocolVersion::V1)
-        .agent_capabilities(wire::AgentCapabilities::new().load_session(true).prompt_capabilities(prompts))
+        .agent_capabilities(capabilities.load_session(true))
         .agent_info(wire::Implementation::new("plugward", env!("CARGO_PKG_VERSION")))
 }
 
@@ -144,15 +152,16 @@ impl Server {
         &self,
         resume: Option<Resume<'_>>,
         cwd: PathBuf,
-        servers: &[wire::McpServer],
-        client: ConnectionTo<Client>,
+        servers: Vec<wire::McpServer>,
+        editor: &Arc<Editor>,
     ) -> Result<String> {
         anyhow::ensure!(cwd.is_absolute() && cwd.is_dir(), "`cwd` must be the absolute path of a folder");
-        let editor = Arc::new(Editor { client, session: Mutex::new(Err(Vec::new())) });
+        let mut setup = self.setup.clone();
+        setup.mcp_servers.extend(servers.into_iter().map(declaration).collect::<Result<Vec<_>>>()?);
         let caller = Caller { cwd, ..self.caller.clone() };
-        let conversation = self.runtime.converse(resume, self.setup.clone(), &caller, editor.clone()).await?;
+        let conversation = self.runtime.converse(resume, setup, &caller, editor.clone()).await?;
         let session = conversation.session().clone();
-        for (is_users, text) in conversation.said()? {
+        for (is_users, text) in conversation.said()?.into_iter().filter(|(_, text)| !text.is_empty()) {
             let chunk = wire::ContentChunk::new(text.into());
             editor.send(if is_users {
                 wire::SessionUpdate::UserMessageChunk(chunk)
@@ -160,17 +169,19 @@ impl Server {
                 wire::SessionUpdate::AgentMessageChunk(chunk)
             });
         }
-        if !servers.is_empty() {
-            editor.show(Update::Notice(
-                "plugward runs the MCP servers in its own settings, and not those that the editor sent",
-            ));
-        }
         editor.send(commands(&session)?);
-        editor.introduce(session.id());
         let id = session.id().to_owned();
         let open = Open { session, conversation: Some(conversation).into(), cancelled: Notify::new() };
         self.open.lock().insert(id.clone(), Arc::new(open));
         Ok(id)
+    }
+
+    /// Ends a session's turn and lets go of its transcript, if it is open.
+    async fn close(&self, id: &str) -> Result<()> {
+        let Some(open) = self.open.lock().remove(id) else { return Ok(()) };
+        open.cancelled.notify_waiters();
+        let Some(conversation) = open.conversation.lock().await.take() else { return Ok(()) };
+        conversation.end().await
     }
 
     async fn prompt(
@@ -214,6 +225,26 @@ impl Server {
     }
 }
 
+/// A server that the client lists, by name and as `.mcp.json` would have it.
+fn declaration(server: wire::McpServer) -> Result<(String, Value)> {
+    // The client has filled in its own variables, so what looks like one is text.
+    let literal = |text: &str| text.replace("${", "$${");
+    let remote = |kind, url: &str, headers: Vec<wire::HttpHeader>| {
+        let headers: Value = headers.into_iter().map(|header| (header.name, literal(&header.value))).collect();
+        json!({"type": kind, "url": literal(url), "headers": headers})
+    };
+    Ok(match server {
+        wire::McpServer::Http(server) => (server.name, remote("http", &server.url, server.headers)),
+        wire::McpServer::Sse(server) => (server.name, remote("sse", &server.url, server.headers)),
+        wire::McpServer::Stdio(server) => {
+            let args: Vec<_> = server.args.iter().map(|word| literal(word)).collect();
+            let env: Value = server.env.into_iter().map(|variable| (variable.name, literal(&variable.value))).collect();
+            (server.name, json!({"command": server.command, "args": args, "env": env}))
+        }
+        _ => bail!("an MCP server must be reached by stdio, http or sse"),
+    })
+}
+
 fn commands(session: &Session) -> Result<wire::SessionUpdate> {
     let catalog = session.skills()?;
     let skills = catalog.entries().iter().filter(|entry| entry.skill.user_invocable).map(|entry| {
@@ -252,6 +283,10 @@ struct Editor {
 }
 
 impl Editor {
+    fn new(client: ConnectionTo<Client>) -> Arc<Self> {
+        Arc::new(Self { client, session: Mutex::new(Err(Vec::new())) })
+    }
+
     fn introduce(&self, id: &str) {
         let waiting = std::mem::replace(&mut *self.session.lock(), Ok(id.into()));
         waiting.err().into_iter().flatten().for_each(|update| self.send(update));

@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use genai::chat::Tool;
 use plugward_formats::hook::{Decision, Event, Verdict};
 use serde_json::{Value, json};
 
+use super::fault::{Fault, Remedy};
 use super::message::{Block, Message, Role, ToolUse};
 use super::model::{Completion, Request};
 use super::profile::{Part, Profile};
@@ -156,10 +158,17 @@ impl Agent {
     async fn ask_model(&mut self, system: &str, toolbox: &Toolbox) -> Result<Completion> {
         let provider = json!({"provider": self.profile.model.name()});
         self.fire("PreLLMCall", provider.clone()).await?;
-        let request =
-            Request { system, messages: self.transcript.messages(), tools: &toolbox.offered_to(&self.profile) };
-        let mut said = String::new();
-        match self.profile.model.complete(&request, &mut said, &|update| self.show(update)).await {
+        let (tools, mut said) = (toolbox.offered_to(&self.profile), String::new());
+        let mut answer = self.send_history(system, &tools, &mut said).await;
+        // The model holds less than the settings say, or one step brought more than the room that was left.
+        if answer.as_ref().is_err_and(|fault| fault.remedy == Remedy::Compact)
+            && self.transcript.messages().len() > 1
+            && self.compact("auto", "").await?
+        {
+            self.pass_on_context()?;
+            answer = self.send_history(system, &tools, &mut said).await;
+        }
+        match answer {
             Ok(completion) => {
                 self.tokens = completion.tokens.unwrap_or(0);
                 if !completion.message.content.is_empty() {
@@ -173,9 +182,14 @@ impl Agent {
                     self.transcript.add_message(Message { role: Role::Assistant, ..Message::user(said) })?;
                 }
                 self.fire("StopFailure", json!({"error": "model_error", "error_details": error.to_string()})).await?;
-                Err(error)
+                Err(error.into())
             }
         }
+    }
+
+    async fn send_history(&self, system: &str, tools: &[Tool], said: &mut String) -> Result<Completion, Fault> {
+        let request = Request { system, messages: self.transcript.messages(), tools };
+        self.profile.model.complete(&request, said, &|update| self.show(update)).await
     }
 
     async fn run_calls(&mut self, toolbox: &Toolbox, calls: &[ToolUse]) -> Result<()> {

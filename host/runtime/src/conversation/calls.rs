@@ -1,10 +1,11 @@
 //! The way of every tool call: the agent's limits, hooks, rules, the user's approval, and then the tool.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
 use plugward_formats::hook::{Decision, Verdict};
-use plugward_formats::tool::{CallRule, RuleAction, Use};
+use plugward_formats::tool::{CallRule, RuleAction, ToolRule, Use};
 use serde_json::{Value, json};
 
 use super::ToolUse;
@@ -115,22 +116,46 @@ impl Agent {
         })
     }
 
-    /// A rule's paths may start at the working folder or at the workspace. Any spelling of the call
-    /// can be denied, but only the one that runs can be allowed.
+    /// Any spelling of the call can be denied, but only the one that runs can be allowed.
     fn deciding_rule<'r>(
         &self,
         rules: impl Iterator<Item = &'r CallRule> + Clone,
         tool: &str,
         spellings: &[Value],
     ) -> Option<&'r CallRule> {
-        let starts = [self.transcript.cwd()].into_iter().chain(self.session.workspace());
-        let calls = starts.flat_map(|cwd| {
+        let calls = self.starts_of_paths().flat_map(|cwd| {
             spellings.iter().enumerate().map(move |(rank, input)| (rank, Use { cwd, ..self.as_use(tool, input) }))
         });
         let deciding = |(rank, call)| {
             CallRule::strongest(rules.clone(), &call).filter(|rule| rank == 0 || rule.action != RuleAction::Allow)
         };
         calls.filter_map(deciding).max_by_key(|rule| rule.action)
+    }
+
+    /// Tells which files a search by `tool` must pass over: those that a rule denies to it or to `Read`, or
+    /// would have the user asked about.
+    pub fn hidden_from(&self, tool: &'static str, input: &Value) -> Result<impl Fn(&Path) -> bool + Send + use<>> {
+        let settings = self.session.session_settings()?;
+        let rules = settings.rules.iter().chain(&self.profile.shared.setup.rules);
+        let rules = rules.filter(|rule| rule.action != RuleAction::Allow).map(|rule| &rule.condition);
+        // The user has already been asked about a rule that covers the search itself.
+        let is_settled = |rule: &ToolRule| {
+            self.starts_of_paths().any(|cwd| rule.may_match(&Use { cwd, ..self.as_use(tool, input) }))
+        };
+        let rules: Vec<_> =
+            rules.chain(self.profile.bars()).filter(|rule| !rule.is_whole() && !is_settled(rule)).cloned().collect();
+        let starts: Vec<_> = self.starts_of_paths().map(Path::to_owned).collect();
+        let home = self.session.places.home.clone();
+        Ok(move |file: &Path| {
+            let (input, home) = (&json!({"path": file.to_string_lossy()}), home.as_deref());
+            let mut calls = starts.iter().flat_map(|cwd| [tool, "Read"].map(|tool| Use { tool, input, cwd, home }));
+            calls.any(|call| rules.iter().any(|rule| rule.may_match(&call)))
+        })
+    }
+
+    /// A rule's paths may start at the working folder or at the workspace.
+    fn starts_of_paths(&self) -> impl Iterator<Item = &Path> {
+        [self.transcript.cwd()].into_iter().chain(self.session.workspace())
     }
 
     fn as_use<'a>(&'a self, tool: &'a str, input: &'a Value) -> Use<'a> {

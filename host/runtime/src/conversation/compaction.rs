@@ -54,8 +54,12 @@ impl Agent {
         }
         let messages = [Message::user(as_prose(self.transcript.messages()))];
         let request = Request { system: &format!("{INSTRUCTIONS}\n{focus}"), messages: &messages, tools: &[] };
-        let summary = self.profile.model.complete(&request, &mut String::new(), &|_| {}).await?.message.text();
-        ensure!(!summary.trim().is_empty(), "the model gave no summary, so the conversation stays as it was");
+        let answer = self.profile.model.complete(&request, &mut String::new(), &|_| {}).await?;
+        let summary = answer.message.text();
+        ensure!(
+            !answer.is_out_of_tokens && !summary.trim().is_empty(),
+            "the model gave no whole summary, so the conversation stays as it was"
+        );
 
         let mut text = format!("The conversation so far, in summary:\n\n{summary}");
         if cause != "manual" {

@@ -8,6 +8,7 @@ pub mod acp;
 mod agent;
 mod calls;
 mod compaction;
+mod fault;
 mod history;
 mod judge;
 mod message;
@@ -28,7 +29,7 @@ use plugward_formats::agent::Agent as AgentDefinition;
 use plugward_formats::hook::Decision;
 use plugward_formats::tool::CallRule;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 pub(crate) use history::derive_facet;
 pub use message::ToolUse;
@@ -53,6 +54,8 @@ pub struct Setup {
     pub skill_folders: Vec<PathBuf>,
     /// Files of MCP servers, which beat all others of their name.
     pub mcp_configs: Vec<PathBuf>,
+    /// More MCP servers by name, each as in `.mcp.json`. They beat those of the files.
+    pub mcp_servers: Map<String, Value>,
     /// Which of the skill tools the model gets.
     pub skill_tools: Vec<SkillTool>,
     /// Rules on tool calls, beside the user's.
@@ -67,6 +70,7 @@ impl Default for Setup {
             agents: Vec::new(),
             skill_folders: Vec::new(),
             mcp_configs: Vec::new(),
+            mcp_servers: Map::new(),
             skill_tools: SkillTool::ALL.into(),
             rules: Vec::new(),
         }
@@ -167,6 +171,7 @@ impl Runtime {
         let mut session = self.session(&id, transcript.path().to_str(), transcript.cwd(), caller);
         session.skill_folders = setup.skill_folders.clone();
         setup.mcp_configs.iter().try_for_each(|file| session.add_mcp_config(file))?;
+        session.add_mcp_servers(&setup.mcp_servers)?;
         let profile = Profile::new(&session, setup, transcript.last_model(), frontend)?;
         let mut agent = Agent::new(session, profile, transcript);
         if resume.is_some() {

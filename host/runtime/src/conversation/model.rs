@@ -2,18 +2,22 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use futures::StreamExt;
 use genai::adapter::AdapterKind;
 use genai::chat::{
-    ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, ContentPart, CustomPart, MessageContent, StopReason,
-    StreamEnd, Tool, ToolCall, ToolResponse,
+    CacheControl, ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, ContentPart, CustomPart, MessageContent,
+    ReasoningEffort, StopReason, StreamEnd, Tool, ToolCall, ToolResponse,
 };
-use genai::{Client, ServiceTarget};
-use plugward_sandbox::Environment;
-use serde_json::{Value, json};
+use genai::{Client, ServiceTarget, WebConfig};
+use plugward_formats::permission::is_local;
+use plugward_sandbox::{Environment, net};
+use serde_json::json;
 use tokio::time::{sleep, timeout};
+use url::Url;
+use uuid::Uuid;
 
+use super::fault::{Fault, Remedy};
 use super::message::{Block, Message, Role, ToolUse};
 use super::{Update, provider};
 
@@ -25,6 +29,8 @@ const MAX_WAIT: Duration = Duration::from_secs(60);
 
 /// How long a model may send nothing at all. Some think for minutes.
 const SILENCE_LIMIT: Duration = Duration::from_secs(600);
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub(super) struct Model {
@@ -46,23 +52,10 @@ pub(super) struct Completion {
     pub is_out_of_tokens: bool,
 }
 
-/// Why one attempt gave no answer.
-struct Fault {
-    cause: String,
-    /// Whether the same request may work later.
-    is_passing: bool,
-    retry_after: Option<Duration>,
-}
-
 impl Model {
     pub fn new(name: &str, environment: &Environment) -> Result<Self> {
         let target = provider::target(name, environment)?;
-        Ok(Self { name: name.into(), target, client: Client::builder().build().context("cannot set up HTTPS")? })
-    }
-
-    /// Another model, over the same connections.
-    pub fn other(&self, name: &str, environment: &Environment) -> Result<Self> {
-        Ok(Self { name: name.into(), target: provider::target(name, environment)?, client: self.client.clone() })
+        Ok(Self { name: name.into(), client: client_for(&target).context("cannot set up HTTPS")?, target })
     }
 
     pub fn name(&self) -> &str {
@@ -75,22 +68,21 @@ impl Model {
         request: &Request<'_>,
         said: &mut String,
         show: &(dyn Fn(Update<'_>) + Sync),
-    ) -> Result<Completion> {
+    ) -> Result<Completion, Fault> {
         let mut backoff = BACKOFF.into_iter();
         loop {
             let fault = match self.attempt(request, said, show).await {
                 Ok(completion) => return Ok(completion),
-                Err(fault) => fault,
+                Err(fault) => Fault { cause: format!("{} {fault}", self.name), ..fault },
             };
-            let wait = backoff.next().map(|usual| fault.retry_after.unwrap_or(usual));
-            // Once the user has seen some of an answer, a second would only confuse.
-            match wait.filter(|wait| fault.is_passing && said.is_empty() && *wait <= MAX_WAIT) {
-                Some(wait) => {
-                    show(Update::Notice(&format!("{} {}; trying again in {wait:.1?}", self.name, fault.cause)));
-                    sleep(wait).await;
-                }
-                None => return Err(anyhow!("{} {}", self.name, fault.cause)),
-            }
+            let wait = match fault.remedy {
+                // Once the user has seen some of an answer, a second would only confuse.
+                Remedy::Retry(asked) if said.is_empty() => backoff.next().map(|usual| asked.unwrap_or(usual)),
+                _ => None,
+            };
+            let Some(wait) = wait.filter(|wait| *wait <= MAX_WAIT) else { return Err(fault) };
+            show(Update::Notice(&format!("{fault}; trying again in {wait:.1?}")));
+            sleep(wait).await;
         }
     }
 
@@ -100,16 +92,13 @@ impl Model {
         said: &mut String,
         show: &(dyn Fn(Update<'_>) + Sync),
     ) -> Result<Completion, Fault> {
-        let passing = |cause: &str| Fault { cause: cause.into(), is_passing: true, retry_after: None };
-        let silent = |_| passing("stopped answering");
-        let options = ChatOptions::default()
-            .with_capture_content(true)
-            .with_capture_reasoning_content(true)
-            .with_capture_tool_calls(true)
-            .with_capture_usage(true);
+        let (silent, options) = (|_| Fault::passing("stopped answering"), self.options());
         let messages = request.messages.iter().flat_map(|message| self.to_wire(message)).collect();
         let mut wire = ChatRequest::new(messages).with_system(request.system);
-        wire.tools = (!request.tools.is_empty()).then(|| request.tools.to_vec());
+        // Unless told not to, OpenAI's Responses API makes every argument of a tool required.
+        let strict = (self.target.model.adapter_kind == AdapterKind::OpenAIResp).then_some(false);
+        let tools = request.tools.iter().map(|tool| Tool { strict, ..tool.clone() });
+        wire.tools = (!request.tools.is_empty()).then(|| tools.collect());
 
         let started = timeout(SILENCE_LIMIT, self.client.exec_chat_stream(self.target.clone(), wire, Some(&options)));
         let mut stream = started.await.map_err(silent)??.stream;
@@ -119,11 +108,30 @@ impl Model {
                     show(Update::Text(&chunk.content));
                     *said += &chunk.content;
                 }
-                ChatStreamEvent::End(end) if self.is_whole(&end) => return Ok(self.completion(end)),
+                ChatStreamEvent::End(end) if self.is_whole(&end) => return self.completion(end, request.messages),
                 _ => {}
             }
         }
-        Err(passing("was cut off in mid-answer"))
+        Err(Fault::passing("was cut off in mid-answer"))
+    }
+
+    fn options(&self) -> ChatOptions {
+        let options = ChatOptions::default()
+            .with_capture_content(true)
+            .with_capture_reasoning_content(true)
+            .with_capture_tool_calls(true)
+            .with_capture_usage(true);
+        // Given no effort, the library takes one from the end of a name, and asks for `qwen3` in place of
+        // `qwen3-max`. A budget is an effort that it does not send to OpenAI.
+        let under_whole_name = |options: ChatOptions| options.with_reasoning_effort(ReasoningEffort::Budget(0));
+        match self.target.model.adapter_kind {
+            // The others cache what a conversation repeats without being asked.
+            AdapterKind::Anthropic => options.with_cache_control(CacheControl::Ephemeral),
+            AdapterKind::OpenAI => under_whole_name(options),
+            // The library would ask for summaries of reasoning, which only verified organisations may.
+            AdapterKind::OpenAIResp => under_whole_name(options).with_extra_body(json!({"reasoning": {}})),
+            _ => options,
+        }
     }
 
     /// For these two, the library reports an end even when the connection merely closed.
@@ -135,11 +143,15 @@ impl Model {
         }
     }
 
-    fn completion(&self, end: StreamEnd) -> Completion {
+    fn completion(&self, end: StreamEnd, history: &[Message]) -> Result<Completion, Fault> {
+        let is_out_of_tokens = matches!(end.captured_stop_reason, Some(StopReason::MaxTokens(_)));
         let block = |part| match part {
             ContentPart::Text(text) => (!text.is_empty()).then_some(Block::Text { text }),
-            ContentPart::ToolCall(call) => {
-                Some(Block::ToolUse(ToolUse { id: call.call_id, name: call.fn_name, input: call.fn_arguments }))
+            ContentPart::ToolCall(ToolCall { call_id, fn_name, fn_arguments, .. }) => {
+                // Gemini and many compatible servers send nothing for a call with no arguments.
+                let has_none = !is_out_of_tokens && (fn_arguments.is_null() || fn_arguments == "");
+                let input = if has_none { json!({}) } else { fn_arguments };
+                Some(Block::ToolUse(ToolUse { id: distinct_id(call_id, history), name: fn_name, input }))
             }
             ContentPart::ReasoningContent(thinking) => Some(Block::Thinking { thinking }),
             ContentPart::ThoughtSignature(signature) => Some(Block::Signature { signature }),
@@ -147,23 +159,38 @@ impl Model {
             ContentPart::Binary(_) | ContentPart::ToolResponse(_) => None,
         };
         let content = end.captured_content.into_iter().flat_map(MessageContent::into_parts).filter_map(block).collect();
-        Completion {
-            message: Message { role: Role::Assistant, content, model: Some(self.name.clone()) },
-            tokens: end.captured_usage.and_then(|usage| usize::try_from(usage.total_tokens?).ok()),
-            is_out_of_tokens: matches!(end.captured_stop_reason, Some(StopReason::MaxTokens(_))),
+        let message = Message { role: Role::Assistant, content, model: Some(self.name.clone()) };
+        match end.captured_stop_reason {
+            Some(StopReason::ContentFilter(reason)) => {
+                Err(Fault { cause: format!("was stopped by its provider's filter: {reason}"), remedy: Remedy::None })
+            }
+            // Such as Gemini's MALFORMED_FUNCTION_CALL. Compatible servers also have their own words for a normal end.
+            Some(StopReason::Other(reason))
+                if self.target.model.adapter_kind == AdapterKind::Gemini || message.content.is_empty() =>
+            {
+                Err(Fault::passing(format!("did not finish its answer: {reason}")))
+            }
+            _ => {
+                let tokens = end.captured_usage.and_then(|usage| usize::try_from(usage.total_tokens?).ok());
+                Ok(Completion { message, tokens, is_out_of_tokens })
+            }
         }
     }
 
     /// Providers want the results of calls apart from, and before, any other text.
     fn to_wire(&self, message: &Message) -> impl Iterator<Item = ChatMessage> {
         let is_own = message.model.as_deref() == Some(&self.name);
-        let (mut results, mut parts) = (Vec::new(), Vec::new());
+        let (mut results, mut parts, mut signatures) = (Vec::new(), Vec::new(), None::<Vec<String>>);
         for block in message.content.iter().cloned() {
             match block {
+                // Anthropic's models write such text, and its API refuses to take it back.
+                Block::Text { text } if text.trim().is_empty() => {}
                 Block::Text { text } => parts.push(ContentPart::Text(text)),
                 Block::ToolUse(ToolUse { id, name, input }) => {
                     let fn_arguments = if input.is_object() { input } else { json!({}) };
-                    parts.push(ToolCall { call_id: id, fn_name: name, fn_arguments, thought_signatures: None }.into());
+                    // Gemini wants them on the first call, and not on the text before it.
+                    let thought_signatures = signatures.take();
+                    parts.push(ToolCall { call_id: id, fn_name: name, fn_arguments, thought_signatures }.into());
                 }
                 Block::ToolResult { tool_use_id, name, content, is_error } => {
                     let content = if is_error { format!("Error: {content}") } else { content };
@@ -171,7 +198,10 @@ impl Model {
                 }
                 _ if !is_own => {}
                 Block::Thinking { thinking } => parts.push(ContentPart::ReasoningContent(thinking)),
-                Block::Signature { signature } => parts.push(ContentPart::ThoughtSignature(signature)),
+                Block::Signature { signature } => {
+                    signatures.get_or_insert_default().push(signature.clone());
+                    parts.push(ContentPart::ThoughtSignature(signature));
+                }
                 Block::Opaque { data } => {
                     parts.push(CustomPart { model_iden: Some(self.target.model.clone()), data }.into())
                 }
@@ -182,44 +212,16 @@ impl Model {
     }
 }
 
-impl From<genai::Error> for Fault {
-    fn from(error: genai::Error) -> Self {
-        use genai::Error::{ChatResponse, HttpError, WebStream};
-        let error = match error {
-            WebStream { error, .. } => match error.downcast::<genai::Error>() {
-                Ok(inner) => *inner,
-                Err(other) => {
-                    let causes = std::iter::successors(Some(&*other as &dyn std::error::Error), |cause| cause.source());
-                    let cause = format!("could not be reached, or was cut off: {}", causes.last().unwrap_or(&*other));
-                    return Self { cause, is_passing: true, retry_after: None };
-                }
-            },
-            other => other,
-        };
-        let retry_after = error.headers().and_then(|headers| headers.get("retry-after")?.to_str().ok()?.parse().ok());
-        let retry_after = retry_after.map(Duration::from_secs);
-        let (cause, is_passing) = match &error {
-            HttpError { status, body, .. } => {
-                let what = match (status.as_u16(), retry_after) {
-                    (429, Some(wait)) => format!("is over its rate limit for {wait:?}"),
-                    (429, None) => "is over its rate limit".into(),
-                    (401 | 403, _) => "did not accept the API key".into(),
-                    _ => format!("answered {status}"),
-                };
-                let is_passing = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
-                (
-                    format!("{what}: {}", explanation(&serde_json::from_str(body).unwrap_or_else(|_| json!(body)))),
-                    is_passing,
-                )
-            }
-            ChatResponse { body, .. } => (format!("failed: {}", explanation(body)), true),
-            other => (format!("failed: {other}"), false),
-        };
-        Self { cause, is_passing, retry_after }
-    }
+/// The key goes to no other host by a redirect, and what is said to a model on this machine to no proxy.
+fn client_for(target: &ServiceTarget) -> Result<Client> {
+    let http = reqwest::Client::builder().redirect(net::redirects_within_origin()).connect_timeout(CONNECT_LIMIT);
+    let is_local = Url::parse(target.endpoint.base_url())?.host().is_some_and(|host| is_local(&host.to_owned()));
+    let http = WebConfig::default().apply_to_builder(if is_local { http.no_proxy() } else { http });
+    Ok(Client::builder().with_reqwest(http.build()?).build()?)
 }
 
-fn explanation(body: &Value) -> String {
-    let message = [&body["error"]["message"], &body["message"], body].into_iter().find_map(Value::as_str);
-    format!("{:.500}", message.map_or_else(|| body.to_string(), str::to_owned))
+/// Where a provider gives a call no id, the library makes one that repeats and that other providers refuse.
+fn distinct_id(id: String, history: &[Message]) -> String {
+    let is_used = history.iter().flat_map(Message::calls).any(|call| call.id == id);
+    if is_used || id.is_empty() || id.contains('#') { format!("call_{}", Uuid::new_v4().simple()) } else { id }
 }

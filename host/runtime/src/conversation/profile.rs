@@ -11,7 +11,7 @@ use plugward_formats::options::Options;
 use plugward_formats::permission::{Anchor, PathPattern, Right};
 use plugward_formats::settings::SessionSettings;
 use plugward_formats::template::Variables;
-use plugward_formats::tool::{ToolAccess, ToolList, Use};
+use plugward_formats::tool::{ToolAccess, ToolList, ToolRule, Use};
 use plugward_sandbox::Confinement;
 use plugward_sandbox::grant::{Grant, Rights};
 use tokio::sync::Semaphore;
@@ -128,6 +128,11 @@ impl Profile {
         self.all_limits().all(|limit| limit.permits(call))
     }
 
+    /// The rules on what its role and its skills may not use.
+    pub(super) fn bars(&self) -> impl Iterator<Item = &ToolRule> {
+        self.all_limits().flat_map(|limit| &limit.except.0)
+    }
+
     pub(super) fn may_start(&self, agent: &str) -> bool {
         self.all_limits().all(|limit| limit.may_start(agent))
     }
@@ -139,7 +144,7 @@ impl Profile {
         if let Some(name) =
             settings.model_aliases.get(wanted).map(String::as_str).or((!SIZES.contains(&wanted)).then_some(wanted))
         {
-            self.model = self.model.other(name, &session.environment)?;
+            self.model = Model::new(name, &session.environment)?;
         }
         Ok(())
     }

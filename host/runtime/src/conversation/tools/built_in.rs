@@ -113,10 +113,12 @@ impl Agent {
             BuiltIn::Write => blocking(input, &confinement, files::Write::run).await,
             BuiltIn::Edit => blocking(input, &confinement, files::Edit::run).await,
             BuiltIn::Glob => {
-                blocking(input, &confinement, move |glob: search::Glob, bounds| glob.run(bounds, &cwd)).await
+                let is_hidden = self.hidden_from("Glob", input)?;
+                blocking(input, &confinement, move |glob: search::Glob, bounds| glob.run(bounds, &cwd, is_hidden)).await
             }
             BuiltIn::Grep => {
-                blocking(input, &confinement, move |grep: search::Grep, bounds| grep.run(bounds, &cwd)).await
+                let is_hidden = self.hidden_from("Grep", input)?;
+                blocking(input, &confinement, move |grep: search::Grep, bounds| grep.run(bounds, &cwd, is_hidden)).await
             }
             BuiltIn::Shell => parse::<shell::Shell>(input)?.run(&self.session, &confinement, &cwd).await,
             BuiltIn::Skill => {

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod files;
+mod schema;
 mod search;
 mod shell;
 
@@ -113,10 +114,9 @@ impl Toolbox {
         Ok(toolbox)
     }
 
-    fn add(&mut self, name: &str, description: &str, mut schema: Value, tool: Tool) {
-        // Some providers refuse the key.
-        schema.as_object_mut().map(|schema| schema.shift_remove("$schema"));
-        self.0.insert(name.into(), (tool, Definition::new(name).with_description(description).with_schema(schema)));
+    fn add(&mut self, name: &str, description: &str, schema: Value, tool: Tool) {
+        let definition = Definition::new(name).with_description(description).with_schema(schema::portable(schema));
+        self.0.insert(name.into(), (tool, definition));
     }
 
     pub fn get(&self, name: &str) -> Option<&Tool> {

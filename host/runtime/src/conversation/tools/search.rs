@@ -34,18 +34,18 @@ pub(super) struct Grep {
 }
 
 impl Glob {
-    pub fn run(self, confinement: &Confinement, cwd: &Path) -> Result<String> {
+    pub fn run(self, confinement: &Confinement, cwd: &Path, is_hidden: impl Fn(&Path) -> bool) -> Result<String> {
         let files = walk(confinement, self.path.as_deref().unwrap_or(cwd), &self.pattern, Access::Inspect)?;
-        Ok(listed(files.map(|file| shown(&file, cwd))))
+        Ok(listed(files.filter(|file| !is_hidden(file)).map(|file| shown(&file, cwd))))
     }
 }
 
 impl Grep {
-    pub fn run(self, confinement: &Confinement, cwd: &Path) -> Result<String> {
+    pub fn run(self, confinement: &Confinement, cwd: &Path, is_hidden: impl Fn(&Path) -> bool) -> Result<String> {
         let pattern = RegexBuilder::new(&self.pattern).multi_line(true).crlf(true).build()?;
         let matching_lines = |file: PathBuf| {
             let bytes = locate(confinement, &file, Access::Read).and_then(|target| read(&target)).ok()?;
-            let is_worth_reading = pattern.is_match(&bytes) && !bytes.contains(&0);
+            let is_worth_reading = pattern.is_match(&bytes) && !bytes.contains(&0) && !is_hidden(&file);
             let lines = (1usize..).zip(is_worth_reading.then_some(&bytes)?.split(|&byte| byte == b'\n'));
             let found = lines.filter(|(_, line)| pattern.is_match(line)).take(MAX_RESULTS + 1);
             let name = shown(&file, cwd);
