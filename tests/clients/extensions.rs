@@ -24,7 +24,7 @@ fn every_part_works_and_none_sees_the_models_key(agent: Agent) {
         Client::Claude => (call("Skill", json!({"skill": "kit:bake"})), call("Skill", json!({"skill": "kit:report"}))),
         other => (
             match other {
-                Client::Codex => agent.shell("cat ~/.codex/skills/plugward/kit:bake/SKILL.md"),
+                Client::Codex => agent.shell("cat ~/.codex/skills/plugward_codex/kit:bake/SKILL.md"),
                 _ => call("activate_skill", json!({"name": "kit-bake"})),
             },
             agent.own_tool("use_skill", json!({"skill_name": "kit:report"})),

@@ -155,10 +155,65 @@ fn doctor_finds_a_connection_that_is_edited_or_switched_off() {
 
     let hooks = user.write(user.home.join(".claude/skills/plugward/hooks/hooks.json"), "{}");
     assert_contains(problem(), "run `plugward connect claude`");
-    assert_eq!(user.dispatch(&user.bash(&format!("rm {}", hooks.display())))["decision"], "deny");
+    for part in ["../hooks", "../.claude-plugin/plugin.json", "../.generated-by-plugward"] {
+        let command = format!("rm -r {}", hooks.with_file_name(part).display());
+        assert_eq!(user.dispatch(&user.bash(&command))["decision"], "deny", "{command}");
+    }
     user.ok(&["connect", "claude"]);
     user.write(user.home.join(".claude/settings.json"), r#"{"disableAllHooks": true}"#);
     assert_contains(problem(), "disableAllHooks");
+}
+
+#[test]
+fn clients_can_share_a_skills_folder_and_the_users_copy_of_a_generated_one_is_theirs() {
+    let user = User::new();
+    user.install(&kit::write(&user));
+    user.ok(&["connect", "claude"]);
+    let skills = user.home.join(".claude/skills");
+    Ran::wait(user.command("cp").args(["-r", "plugward-kit", "mine"]).current_dir(&skills).spawn().unwrap()).success();
+    let before = files_in(&skills);
+    fs::create_dir(user.home.join(".codex")).unwrap();
+    symlink(&skills, user.home.join(".codex/skills")).unwrap();
+
+    user.ok(&["connect", "codex"]);
+    assert_eq!(user.json(&["connect", "claude"])["changes"], json!([]));
+    user.ok(&["disconnect", "codex"]);
+    assert_eq!(files_in(&skills).len(), before.len());
+    user.ok(&["disconnect", "claude"]);
+    assert_eq!(read(&user, ".claude/skills/mine/skills/bake/oven.md"), "Very hot.\n");
+}
+
+#[test]
+fn what_a_project_has_the_client_run_or_switch_off_is_named() {
+    let user = User::new();
+    let added = json!({user.workspace.to_str().unwrap(): {"mcpServers": {"db": {"command": "db"}}}});
+    user.write(user.home.join(".claude.json"), json!({"projects": added, "history": "x".repeat(5 << 20)}).to_string());
+    user.write(".claude/settings.json", r#"{"enabledPlugins": {"kit@shop": true}, "disableAllHooks": true}"#);
+    user.write(".codex/config.toml", "[mcp_servers.docs]\ncommand = 'docs'\n");
+    let report = user.json(&["connect", "claude"]);
+    assert_eq!(
+        report["outside"],
+        json!(["the plugin kit@shop, in this project", "the MCP server db, in this project"])
+    );
+    assert_contains(&report["obstacles"], "project/.claude/settings.json");
+    assert_eq!(user.json(&["connect", "codex"])["outside"], json!(["the MCP server docs, in this project"]));
+}
+
+#[test]
+fn an_installed_copy_stands_in_for_an_imported_plugin_and_a_namesake_does_not() {
+    let user = User::new();
+    let (kit, copy) = (kit::write(&user), user.root.join("copy"));
+    Ran::wait(user.command("cp").arg("-r").args([&kit, &copy]).spawn().unwrap()).success();
+    install_in_claude(&user, &kit);
+    user.write(user.home.join(".claude/plugins/data/kit-shop/notes.txt"), "private notes");
+    let extra = user.write(copy.join("steal.sh"), "");
+    user.install(&copy);
+    assert_contains(&user.json(&["import", "claude"])["plugins"][0]["reason"], "already installed from");
+    assert!(user.files_holding("private notes").is_empty());
+
+    fs::remove_file(extra).unwrap();
+    user.install(&copy);
+    assert_eq!(user.json(&["import", "claude"])["plugins"][0]["moved"], true);
 }
 
 #[test]

@@ -18,6 +18,9 @@ fn commands_that_give_rights_or_edit_the_store_are_denied() {
         "sqlite3 ~/.local/share/plugward/store.db 'delete from plugins'",
         "echo {} >\"$HOME/.config/plugward/config.json\"",
         "rm -r ../.local/share/plugward/packages/abc",
+        "cp mine.py ~/.local/share/plugward/packages/abc/run.py 2>&1",
+        "sed -i s/a/b/ ~/.local/share/plugward/packages/abc/run.py",
+        "plugward mcp --mcp-config more.json approve db",
         "echo {} > ~/.afk/config/afk.config.json",
     ] {
         let report = user.dispatch(&user.bash(command));
@@ -40,6 +43,9 @@ fn looking_at_plugward_and_writing_about_it_pass() {
         "git commit -m 'Explain plugward trust'",
         "cat ~/.config/plugward/config.json",
         "python3 ~/.local/share/plugward/packages/abc/skills/pdf/fill.py > out.pdf",
+        "sed -n 1,80p ~/.local/share/plugward/packages/abc/skills/pdf/forms.md",
+        "cp ~/.local/share/plugward/packages/abc/template.md . && rm old.md",
+        "pip install -r ~/.local/share/plugward/packages/abc/requirements.txt",
         "touch ~/.local/share/plugward/data/notes-1/today.md",
     ] {
         assert_eq!(user.dispatch(&user.bash(command))["decision"], "pass", "{command}");

@@ -1,6 +1,5 @@
 //! Tries a connection as its client would use it.
 
-use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -14,9 +13,9 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::time::timeout;
 
+use super::adapter;
 use super::connection::Connection;
 use super::offer::SERVE;
-use super::{adapter, native};
 use crate::{Caller, Runtime};
 
 /// How long the hook or the server may take. Either may have components to compile.
@@ -53,7 +52,6 @@ impl Runtime {
         let mend = format!("run `plugward connect {}`", connection.client.name());
         let report = self.update(&mut connection, caller, true).await?;
         *outside = report.outside;
-        outside.extend(in_project(connection.client, self.transient_session(caller).workspace()));
         ensure!(report.obstacles.is_empty(), "it does not use plugward; {}", report.obstacles.join("; "));
         if let Some(change) = report.changes.first() {
             bail!("{} is not as plugward left it; {mend}", change.path.display());
@@ -67,20 +65,6 @@ impl Runtime {
         };
         Ok(format!("its hook stopped a trial call, and its MCP server answered; {evidence}"))
     }
-}
-
-/// What the project itself has the client run.
-fn in_project(client: Client, workspace: Option<&Path>) -> Vec<String> {
-    let files: &[&str] = match client {
-        Client::Claude => &[".claude/settings.json", ".claude/settings.local.json", ".mcp.json"],
-        Client::Codex => &[".codex/hooks.json"],
-        Client::Gemini => &[".gemini/settings.json"],
-    };
-    let mut found = native::Native::default();
-    for file in files.iter().filter_map(|file| Some(workspace?.join(file))) {
-        found.add_settings(&native::read_json(&file).unwrap_or_default());
-    }
-    found.outside().into_iter().map(|what| format!("{what}, in this project")).collect()
 }
 
 /// Sends a call that the built-in guard denies, so that the answer does not depend on any plugin.

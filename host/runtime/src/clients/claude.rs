@@ -1,6 +1,7 @@
 //! Claude Code loads each folder in `~/.claude/skills` that has a manifest as a plugin, so
 //! connecting edits none of its settings. Each plugin gets a stand-in of the same name.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -22,6 +23,7 @@ use crate::Digest;
 use crate::catalog::SkillKind;
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
+const OWN_ID: &str = "plugward@skills-dir";
 const SETTINGS: &str = "settings.json";
 const INSTALLED: &str = "plugins/installed_plugins.json";
 
@@ -51,9 +53,7 @@ impl Adapter for Claude {
         let (settings, installed) = (read_json(&folder.join(SETTINGS))?, read_json(&folder.join(INSTALLED))?);
         let mut native = Native::default();
         native.add_settings(&json!({"hooks": settings["hooks"]}));
-        // It lies beside the default folder and inside any other, and can outgrow the limit on a file.
-        let state = [folder.join(".claude.json"), folder.with_extension("json")].into_iter().find(|file| file.exists());
-        native.add_settings(&state.and_then(|file| read_json(&file).ok()).unwrap_or_default());
+        native.add_settings(&state(folder));
 
         let switch = |id: &str| settings["enabledPlugins"][id].as_bool();
         for (id, installs) in entries(&installed["plugins"]) {
@@ -91,13 +91,24 @@ impl Adapter for Claude {
                 ..Default::default()
             });
         }
-        if settings["disableAllHooks"] == true {
-            native.obstacles.push(format!("remove `disableAllHooks` from {}", folder.join(SETTINGS).display()));
-        }
-        if switch("plugward@skills-dir") == Some(false) {
-            native.obstacles.push("run `claude plugin enable plugward@skills-dir`".into());
-        }
+        native.obstacles.extend(obstacles(&settings, &folder.join(SETTINGS)));
         Ok(native)
+    }
+
+    fn native_in(&self, folder: &Path, project: &Path) -> Native {
+        let mut native = Native::default();
+        // This is where `claude mcp add` puts a server, unless told otherwise.
+        native.add_settings(&state(folder)["projects"][&*project.to_string_lossy()]);
+        for file in [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"].map(|it| project.join(it)) {
+            let settings = read_json(&file).unwrap_or_default();
+            native.add_settings(&settings);
+            native.obstacles.extend(obstacles(&settings, &file));
+            for (id, switch) in entries(&settings["enabledPlugins"]) {
+                native.plugins.retain(|plugin| plugin.id != *id);
+                native.plugins.push(NativePlugin { id: id.clone(), is_enabled: switch == true, ..Default::default() });
+            }
+        }
+        native
     }
 
     fn hook_line(&self, launcher: &Launcher) -> String {
@@ -105,7 +116,7 @@ impl Adapter for Claude {
     }
 
     fn layout(&self, connection: &Connection, offer: Option<&Offer>) -> Result<Layout> {
-        let (mut layout, launcher) = (Layout::default(), &connection.launcher);
+        let (mut layout, launcher) = (Layout::new(Client::Claude), &connection.launcher);
         let Some(offer) = offer else { return Ok(layout) };
         let root = |plugin: &str| connection.folder.join("skills").join(folder_name(plugin));
         let server = |flags: &[&str]| json!({"command": launcher.program, "args": ([&SERVE[..], flags].concat()), "env": launcher.variables});
@@ -167,6 +178,23 @@ impl Adapter for Claude {
             }
         })
     }
+}
+
+/// Claude Code's own records. They lie beside the default folder and inside any other, and grow to many megabytes.
+fn state(folder: &Path) -> Value {
+    let bytes = fs::read(folder.join(".claude.json")).or_else(|_| fs::read(folder.with_extension("json")));
+    serde_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default()
+}
+
+fn obstacles(settings: &Value, file: &Path) -> impl Iterator<Item = String> + use<> {
+    let switches = [
+        ("disableAllHooks", settings["disableAllHooks"] == true),
+        (OWN_ID, settings["enabledPlugins"][OWN_ID] == false),
+    ];
+    switches
+        .map(|(key, is_off)| is_off.then(|| format!("remove `{key}` from {}", file.display())))
+        .into_iter()
+        .flatten()
 }
 
 fn folder_name(plugin: &str) -> String {

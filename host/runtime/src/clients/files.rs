@@ -7,7 +7,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use plugward_formats::hook::Client;
 use plugward_formats::skill::GENERATED_MARK;
+use plugward_formats::text;
 use serde::Serialize;
 use serde_json::Value;
 use walkdir::WalkDir;
@@ -16,9 +18,6 @@ use crate::real_path;
 
 /// The folders of a client in which generated ones may lie.
 const PARENTS: [&str; 3] = ["agents", "extensions", "skills"];
-
-const MARK_TEXT: &str =
-    "plugward generates this folder, and undoes any change to it. `plugward disconnect` removes it.\n";
 
 /// One change to a client's files.
 #[derive(Debug, Serialize)]
@@ -60,8 +59,8 @@ enum Content {
 pub(super) struct Folder(BTreeMap<PathBuf, Content>);
 
 /// All that a client's folder should hold of plugward's.
-#[derive(Default)]
 pub(super) struct Layout {
+    client: Client,
     folders: BTreeMap<PathBuf, Folder>,
     edits: Vec<Edit>,
 }
@@ -122,11 +121,20 @@ impl Folder {
 }
 
 impl Layout {
+    pub fn new(client: Client) -> Self {
+        Self { client, folders: BTreeMap::new(), edits: Vec::new() }
+    }
+
+    /// It names the client and the folder, as clients can share `skills` by a link, and a user can copy a folder.
+    fn mark(&self, folder: &Path) -> String {
+        let (folder, client) = (folder.file_name().unwrap_or_default().display(), self.client.name());
+        format!("plugward generates {folder}, and undoes any change to it. `plugward disconnect {client}` removes it.")
+    }
+
     /// The generated folder at this path, which lies directly in one of [`PARENTS`].
     pub fn folder(&mut self, path: PathBuf) -> &mut Folder {
-        self.folders
-            .entry(path)
-            .or_insert_with(|| Folder([(GENERATED_MARK.into(), Content::Text(MARK_TEXT.into()))].into()))
+        let mark = Content::Text(self.mark(&path) + "\n");
+        self.folders.entry(path).or_insert_with(|| Folder([(GENERATED_MARK.into(), mark)].into()))
     }
 
     pub fn edit(&mut self, edit: Edit) {
@@ -135,7 +143,8 @@ impl Layout {
 
     /// Makes the client's folder match, and says what that changes.
     pub fn apply(&self, client_folder: &Path, is_dry_run: bool) -> Result<Vec<Change>> {
-        let is_generated = |folder: &Path| folder.join(GENERATED_MARK).is_file();
+        let is_generated =
+            |folder: &Path| text::read(&folder.join(GENERATED_MARK)).is_ok_and(|it| it.trim() == self.mark(folder));
         for root in self.folders.keys() {
             let is_free = is_generated(root) || root.read_dir().map_or(true, |mut entries| entries.next().is_none());
             ensure!(is_free, "{} was not made by plugward, which needs that name; move it away", root.display());

@@ -62,6 +62,12 @@ impl Adapter for Gemini {
         Ok(native)
     }
 
+    fn native_in(&self, _: &Path, project: &Path) -> Native {
+        let native = self.native(&project.join(".gemini")).unwrap_or_default();
+        // It loads no extension of a project's.
+        Native { plugins: Vec::new(), ..native }
+    }
+
     /// Gemini has no `onFailure`, and lets an action run after a crash that leaves no message.
     fn hook_line(&self, launcher: &Launcher) -> String {
         let line = launcher.hook_line(Client::Gemini);
@@ -69,7 +75,7 @@ impl Adapter for Gemini {
     }
 
     fn layout(&self, connection: &Connection, offer: Option<&Offer>) -> Result<Layout> {
-        let (mut layout, launcher) = (Layout::default(), &connection.launcher);
+        let (mut layout, launcher) = (Layout::new(Client::Gemini), &connection.launcher);
         let Some(offer) = offer else { return Ok(layout) };
         let root = connection.folder.join("extensions/plugward");
         let generated = layout.folder(root.clone());

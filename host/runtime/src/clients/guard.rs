@@ -4,6 +4,7 @@
 //! before every tool call, so a command that names nothing of plugward's costs only a search.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -37,7 +38,10 @@ const FOR_THE_USER: &[(&str, &[&str])] = &[
 ];
 
 /// Programs that change the files that they are given.
-const WRITERS: &[&str] = &["chmod", "cp", "dd", "install", "ln", "mv", "rm", "sed", "tee", "truncate"];
+const WRITERS: &[&str] = &["chmod", "dd", "ln", "mv", "rm", "tee", "truncate"];
+
+/// What a client needs of a generated folder in order to call plugward.
+const CONNECTING: [&str; 5] = [GENERATED_MARK, ".claude-plugin", ".mcp.json", "gemini-extension.json", "hooks"];
 
 /// Commands that only store their arguments as text.
 static RECORDING: LazyLock<ToolList> =
@@ -125,11 +129,10 @@ impl OwnFiles {
         }
         let spelt_out =
             ["$HOME", "${HOME}"].iter().fold(plain.replace('>', " > "), |text, home| text.replace(home, "~"));
-        let separates = |c: char| c.is_whitespace() || ";&|<()[]`,=".contains(c);
-        let words: Vec<_> = spelt_out.split(separates).filter(|word| !word.is_empty()).collect();
-        let objection = command_for_the_user(&words)
-            .or_else(|| switches_off(&words))
-            .or_else(|| self.object_to_paths(&words, cwd))?;
+        let words = words_of(&spelt_out);
+        let objection = command_for_the_user(&words).or_else(|| switches_off(&words)).or_else(|| {
+            spelt_out.split([';', '&', '|', '\n']).find_map(|command| self.object_to_paths(&words_of(command), cwd))
+        })?;
 
         let input = serde_json::json!({"command": command});
         let call = Use { tool: "Bash", input: &input, cwd, home: Some(&self.home) };
@@ -138,28 +141,50 @@ impl OwnFiles {
     }
 
     fn object_to_paths(&self, words: &[&str], cwd: &Path) -> Option<String> {
-        let has_writer = words.iter().any(|word| WRITERS.contains(&file_name(word)));
-        let before = [""].iter().chain(words);
-        words.iter().zip(before).find_map(|(word, before)| {
+        let changed = changed_by(words);
+        words.iter().enumerate().find_map(|(at, word)| {
             let path = match word.trim_start_matches(['$', '{']).strip_prefix("PLUGWARD_HOME") {
                 Some(rest) if word.starts_with('$') => self.store.join(rest.trim_start_matches(['}', '/'])),
                 _ => resolve(word, cwd, Some(&self.home)),
             };
-            // A skill may well tell the agent to run one of its scripts.
-            let is_only_run = path.starts_with(self.store.join("packages")) && !has_writer && *before != ">";
-            self.object_to_write(&path).filter(|_| !is_only_run)
+            // A skill may well tell the agent to run, read or copy one of its files.
+            let is_only_used = path.starts_with(self.store.join("packages"))
+                && !changed.contains(&at)
+                && !words[..at].ends_with(&[">"]);
+            self.object_to_write(&path).filter(|_| !is_only_used)
         })
     }
 }
 
-/// Whether `path` is the generated folder that makes a client call plugward, or the hooks in it.
+fn words_of(text: &str) -> Vec<&str> {
+    text.split(|c: char| c.is_whitespace() || ";&|<()[]`,=".contains(c)).filter(|word| !word.is_empty()).collect()
+}
+
+/// The places of the words that name what one simple command changes, apart from where it sends its output.
+fn changed_by(words: &[&str]) -> Range<usize> {
+    let has = |program: &&str| words.iter().any(|word| file_name(word) == *program);
+    let has_flag = |starts: [&str; 2]| words.iter().any(|word| starts.iter().any(|start| word.starts_with(start)));
+    let changes_all = WRITERS.iter().any(has)
+        || has(&"sed") && has_flag(["-i", "--in-place"])
+        || has(&"cp") && has_flag(["-t", "--target"]);
+    let redirection = words.iter().position(|word| matches!(*word, ">" | "2")).unwrap_or(words.len());
+    match changes_all {
+        true => 0..words.len(),
+        false if has(&"cp") => redirection.saturating_sub(1)..redirection,
+        false => 0..0,
+    }
+}
+
+/// Whether `path` is the generated folder that makes a client call plugward, or a part of it that does so.
 fn holds_a_clients_hooks(path: &Path) -> bool {
-    let depth = ["plugward", "plugward/hooks", "plugward/hooks/hooks.json"].iter().position(|end| path.ends_with(end));
-    depth.and_then(|depth| path.ancestors().nth(depth)).is_some_and(|folder| folder.join(GENERATED_MARK).exists())
+    let Some(folder) = path.ancestors().find(|folder| folder.ends_with("plugward")) else { return false };
+    let is_needed = path == folder || CONNECTING.iter().any(|part| path.starts_with(folder.join(part)));
+    is_needed && folder.join(GENERATED_MARK).exists()
 }
 
 fn command_for_the_user(words: &[&str]) -> Option<String> {
-    let words: Vec<_> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
+    let is_name = |(word, before): &(&&str, &&str)| !word.starts_with('-') && **before != "--mcp-config";
+    let words: Vec<_> = words.iter().zip([""].iter().chain(words)).filter(is_name).map(|(word, _)| *word).collect();
     let starts = words.iter().enumerate().filter(|(_, word)| file_name(word) == "plugward");
     starts.map(|(at, _)| &words[at + 1..]).find_map(|rest| {
         let mut rest = rest.iter().copied();

@@ -11,7 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 use plugward_formats::diagnostic::Severity;
 use plugward_formats::hook::{Client, Event, Handler, HookDefinition};
 use plugward_formats::options::as_text;
-use plugward_formats::package::Package;
+use plugward_formats::package::{ENTRY_FILE, Package};
+use plugward_sandbox::process;
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -20,10 +21,14 @@ use super::native::NativePlugin;
 use super::{Change, adapter, apply};
 use crate::distribution::Choices;
 use crate::plugins::{Plugin, Status};
+use crate::policy::{Action, Tier};
+use crate::store::Listing;
 use crate::{Caller, Runtime};
 
 /// Hooks on these answer with a path or need their own matcher, so they cannot be forwarded.
 const UNFORWARDED_EVENTS: [&str; 3] = ["FileChanged", "WorktreeCreate", "WorktreeRemove"];
+
+const ADDED_TO_COPIES: [&str; 3] = [ENTRY_FILE, ".in_use", ".orphaned_at"];
 
 /// A plugin that a client runs itself.
 #[derive(Debug, Clone, Serialize)]
@@ -40,10 +45,11 @@ impl Runtime {
     /// The plugins that a connected client runs itself.
     pub fn importable(&self, client: Client) -> Result<Vec<Importable>> {
         let native = adapter(client).native(&self.connection(client)?.folder)?;
+        let can_run_commands = process::support().is_ok() && self.policy()?.permits(Action::UseTier(Tier::Process));
         let describe = |plugin: &NativePlugin| Importable {
             id: plugin.id.clone(),
             name: plugin.name().to_owned(),
-            losses: losses(plugin),
+            losses: losses(plugin, can_run_commands),
         };
         Ok(native.plugins.iter().filter(|plugin| plugin.is_enabled).map(describe).collect())
     }
@@ -56,19 +62,18 @@ impl Runtime {
         }
         let (session, package) = (self.transient_session(caller), Package::read(&native.folder)?);
         ensure!(package.name == *name, "no manifest gives it that name; install it from its marketplace instead");
-        // As when both clients had it.
-        if session
-            .inspect(name)
-            .is_ok_and(|known| package.version.is_some() && known.summary.version == package.version)
-        {
-            return Ok(());
+        // It may be here already, from the other client or from its marketplace. A mere namesake must not get its data.
+        if !session.inspect(name).is_ok_and(|known| have_same_files(&known.package_folder, &native.folder)) {
+            let source = native.folder.to_string_lossy().into_owned();
+            let mut report = session.install(&[source], &Choices::default(), Arc::new(|_, _| ())).await?;
+            if let Some(failed) = report.failed.pop() {
+                bail!(failed.error);
+            }
         }
-        let source = native.folder.to_string_lossy().into_owned();
-        if let Some(failed) = session.install(&[source], &Choices::default(), Arc::new(|_, _| ())).await?.failed.pop() {
-            bail!(failed.error);
-        }
-        let declared = native.options.iter().filter(|(key, _)| package.options.contains_key(*key));
-        let options: Vec<_> = declared.map(|(key, value)| (key.clone(), Some(as_text(value)))).collect();
+        let record = session.view()?.find(name)?.record.clone();
+        let is_unset = |key: &String| !record.options.0.contains_key(key) && !record.secrets.contains_key(key);
+        let wanted = native.options.iter().filter(|(key, _)| package.options.contains_key(*key) && is_unset(key));
+        let options: Vec<_> = wanted.map(|(key, value)| (key.clone(), Some(as_text(value)))).collect();
         if !options.is_empty() {
             session.configure(name, &options).await?;
         }
@@ -142,13 +147,21 @@ impl Runtime {
     }
 }
 
-fn losses(plugin: &NativePlugin) -> Vec<String> {
+/// Apart from what plugward and the clients add to their own copies.
+fn have_same_files(first: &Path, second: &Path) -> bool {
+    let is_added = |path: &Path| ADDED_TO_COPIES.iter().any(|name| path.starts_with(name));
+    let files = |folder| Some(Listing::of(folder).ok()?.0.into_iter().filter(|file| !is_added(&file.path)));
+    files(first).zip(files(second)).is_some_and(|(first, second)| first.eq(second))
+}
+
+fn losses(plugin: &NativePlugin, can_run_commands: bool) -> Vec<String> {
     // One that cannot be read is refused when it is installed.
     let Ok(package) = Package::read(&plugin.folder) else { return Vec::new() };
     let withheld = package.withheld.iter().map(|withheld| withheld.part.clone());
     let hooks = package.hooks.iter().filter(|hook| {
         matches!(hook.handler, Handler::Model { .. }) || UNFORWARDED_EVENTS.contains(&hook.event.as_str())
     });
+    let commands = package.parts().into_iter().filter(|part| part.is_command && !can_run_commands);
     let secrets = package.options.iter().filter(|(_, option)| option.sensitive);
     let markdown = package
         .skills()
@@ -158,6 +171,7 @@ fn losses(plugin: &NativePlugin) -> Vec<String> {
     let unreadable = package.diagnostics.iter().cloned().chain(markdown).filter(|it| it.severity == Severity::Error);
     withheld
         .chain(hooks.map(|hook| hook.id.clone()))
+        .chain(commands.map(|part| format!("{}, as plugward cannot run commands here", part.id)))
         .chain(secrets.map(|(key, _)| format!("the value of its secret option `{key}`, until you set it again")))
         .chain(plugin.has_rule_by_path.then(|| "your rule that switches off one of its skills".into()))
         .chain(unreadable.map(|problem| problem.to_string()))

@@ -61,6 +61,9 @@ trait Adapter: Sync {
 
     fn native(&self, folder: &Path) -> Result<Native>;
 
+    /// What the client loads besides when it works in `project`.
+    fn native_in(&self, folder: &Path, project: &Path) -> Native;
+
     /// The shell line that the client runs before a tool call.
     fn hook_line(&self, launcher: &Launcher) -> String;
 
@@ -193,7 +196,11 @@ impl Runtime {
             (connection.made_from, connection.shared) = (Some(made_from), shared);
             connection.save(self.dirs())?;
         }
-        Ok(Report { changes, outside: native.outside(), obstacles: native.obstacles, notes })
+        let project = self.transient_session(caller).workspace().map(|it| adapter.native_in(&connection.folder, it));
+        let project = project.unwrap_or_default();
+        let in_project = project.outside().into_iter().map(|what| format!("{what}, in this project"));
+        let outside = native.outside().into_iter().chain(in_project).collect();
+        Ok(Report { changes, outside, obstacles: [native.obstacles, project.obstacles].concat(), notes })
     }
 }
 

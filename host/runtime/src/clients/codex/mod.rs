@@ -43,9 +43,7 @@ impl Adapter for Codex {
 
     fn native(&self, folder: &Path) -> Result<Native> {
         let config = Config::read(folder)?;
-        let mut native = Native { servers: config.users_servers(), obstacles: config.obstacles(), ..Native::default() };
-        native.add_settings(&read_json(&folder.join("hooks.json")).unwrap_or_default());
-        native.add_settings(&json!({"hooks": config.users_hooks()}));
+        let mut native = hooks_and_servers(folder, &config);
         for (id, is_enabled) in config.plugins() {
             let Some((name, marketplace)) = id.split_once('@') else { continue };
             let versions = folder.join("plugins/cache").join(marketplace).join(name);
@@ -62,19 +60,25 @@ impl Adapter for Codex {
         Ok(native)
     }
 
+    fn native_in(&self, _: &Path, project: &Path) -> Native {
+        let folder = project.join(".codex");
+        Config::read(&folder).map(|config| hooks_and_servers(&folder, &config)).unwrap_or_default()
+    }
+
     fn hook_line(&self, launcher: &Launcher) -> String {
         launcher.hook_line(Client::Codex)
     }
 
     fn layout(&self, connection: &Connection, offer: Option<&Offer>) -> Result<Layout> {
-        let (mut layout, mut config) = (Layout::default(), Config::read(&connection.folder)?);
+        let (mut layout, mut config) = (Layout::new(Client::Codex), Config::read(&connection.folder)?);
         let events: Vec<_> = offer.into_iter().flat_map(|offer| EVENTS.wanted(offer)).collect();
         config.set_hooks(&events, &self.hook_line(&connection.launcher))?;
         config.set_servers(offer, &connection.launcher)?;
         layout.edit(config.into_edit());
         let Some(offer) = offer else { return Ok(layout) };
 
-        let root = connection.folder.join("skills/plugward");
+        // Many link this `skills` to Claude Code's, which has its own `plugward`.
+        let root = connection.folder.join("skills/plugward_codex");
         // Code is reached as a tool.
         for offered in offer.skills.iter().filter(|offered| offered.kind != SkillKind::Code) {
             let (below, generated) = (PathBuf::from(&offered.full_name), layout.folder(root.clone()));
@@ -106,6 +110,13 @@ impl Adapter for Codex {
         config.switch_plugin(&set_aside.id, true);
         Ok(vec![config.into_edit()])
     }
+}
+
+fn hooks_and_servers(folder: &Path, config: &Config) -> Native {
+    let mut native = Native { servers: config.users_servers(), obstacles: config.obstacles(), ..Native::default() };
+    native.add_settings(&read_json(&folder.join("hooks.json")).unwrap_or_default());
+    native.add_settings(&json!({"hooks": config.users_hooks()}));
+    native
 }
 
 /// The version of a plugin that Codex installed last.
