@@ -255,3 +255,12 @@ fn a_plugin_that_would_lose_a_part_stays_unless_the_user_insists() {
     user.fails(&["import", "claude", "kit", "--approve"]);
     assert_eq!(user.json(&["import", "claude", "kit", "--approve", "--force"])["outside"], json!([]));
 }
+
+#[test]
+fn a_plugin_whose_commands_could_not_run_here_stays() {
+    let user = User::managed();
+    user.write(user.root.join("etc/plugward/policy.yaml"), "wasm_only: true");
+    install_in_claude(&user, &kit::write(&user));
+    let report = user.json(&["import", "claude", "--approve"]);
+    assert_contains(&report["plugins"][0]["reason"], "mcp:notes, as plugward cannot run commands here");
+}

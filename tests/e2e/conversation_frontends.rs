@@ -139,7 +139,7 @@ fn an_editors_servers_run_confined_with_their_secrets_in_no_file_and_its_session
     talk.model.follow([call("mcp__db__env", json!({"name": "K"})), call("mcp__db__read", json!({"path": diary}))]);
     let mut serve = talk.user.command(PLUGWARD);
     let mut editor = mcp_client::Client::of(serve.args(["serve", "--allow", "mcp__db"]));
-    let server = with(mock(&[]), json!({"name": "db", "env": [{"name": "K", "value": "${HOME} editor-secret"}]}));
+    let server = with(mock(&[]), json!({"name": "db", "env": [{"name": "K", "value": "${HOME} editor-secret ${"}]}));
     let mut session = json!({"cwd": talk.user.workspace, "mcpServers": [server]});
 
     editor.request("initialize", json!({"protocolVersion": 1}));
@@ -148,7 +148,7 @@ fn an_editors_servers_run_confined_with_their_secrets_in_no_file_and_its_session
     assert!(talk.user.files_holding("editor-secret").is_empty());
     editor.request("session/prompt", json!({"sessionId": id, "prompt": [{"type": "text", "text": "go"}]}));
     let results = talk.model.requests()[2].tool_results();
-    assert_eq!(results[0], r#""${HOME} editor-secret""#);
+    assert_eq!(results[0], r#""${HOME} editor-secret ${""#);
     assert!(results[1].contains("Error") && !results[1].contains("dear diary"), "{results:?}");
 
     session["sessionId"] = id;

@@ -228,7 +228,8 @@ impl Server {
 /// A server that the client lists, by name and as `.mcp.json` would have it.
 fn declaration(server: wire::McpServer) -> Result<(String, Value)> {
     // The client has filled in its own variables, so what looks like one is text.
-    let literal = |text: &str| text.replace("${", "$${");
+    let escaped = |piece: &str| piece.replacen("${", "$${", piece.ends_with('}').into());
+    let literal = |text: &str| text.split_inclusive('}').map(escaped).collect::<String>();
     let remote = |kind, url: &str, headers: Vec<wire::HttpHeader>| {
         let headers: Value = headers.into_iter().map(|header| (header.name, literal(&header.value))).collect();
         json!({"type": kind, "url": literal(url), "headers": headers})
