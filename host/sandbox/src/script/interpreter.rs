@@ -101,8 +101,7 @@ impl Interpreter {
     /// Runs a script to its end, or as far as this tier can. Dropping the future stops it.
     pub async fn run(&self, run: Run<'_>) -> Ending {
         let deadline = Instant::now() + run.timeout;
-        let share = self.engine.share();
-        let _slot = match share.admit(Purpose::Hook, deadline).await {
+        let slot = match self.engine.share().admit(Purpose::Hook, deadline).await {
             Ok(slot) => slot,
             Err(failure) => return Ending::Failed(failure),
         };
@@ -112,17 +111,20 @@ impl Interpreter {
         host.repeatable = Some(repeatable.clone());
         let mut store = host.into_store(self.engine.wasmtime());
         let invocation = run.invocation();
-        let guest = pin!(async {
-            let instance = self.pre.instantiate_async(&mut store).await.map_err(crash::while_instantiating)?;
-            instance.call_run(&mut store, &invocation).await
-        });
-        let mut guest = pin!(self.engine.ticker().during(guest));
-        let patience = PATIENCE.min(run.timeout / 2);
-        let ended = match timeout(patience, &mut guest).await {
-            Err(_) if is_repeatable() => return Ending::HandedOver,
-            Err(_) => timeout(run.timeout - patience, guest).await,
-            ended => ended,
+        let (start, patience) = (Instant::now(), PATIENCE.min(run.timeout / 2));
+        let ended = {
+            let guest = pin!(async {
+                let instance = self.pre.instantiate_async(&mut store).await.map_err(crash::while_instantiating)?;
+                instance.call_run(&mut store, &invocation).await
+            });
+            let mut guest = pin!(self.engine.ticker().during(guest));
+            match timeout(patience, &mut guest).await {
+                Err(_) if is_repeatable() => return Ending::HandedOver,
+                Err(_) => timeout(run.timeout - patience, guest).await,
+                ended => ended,
+            }
         };
+        slot.vacate(store, start);
         let within_limit = |output: Output| {
             let checked = Limits::default().check_output(output.stdout.len().max(output.stderr.len()), run.input.len());
             checked.map(|()| output).map_err(|exceeded| Failure::Crashed(exceeded.to_string()))

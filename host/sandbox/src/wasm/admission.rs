@@ -4,9 +4,9 @@
 //! need slots too. One plugin gets a quarter of either, so it cannot keep the others waiting.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Failure;
 
@@ -16,6 +16,9 @@ const SHARES: usize = 4;
 
 /// The most calls that run at once.
 pub const MAX_CALLS: u32 = (HOOKS + TASKS) as u32;
+
+/// A call that ran for longer has touched so much memory that wiping it costs more than waking a thread.
+const HEAVY_CALL: Duration = Duration::from_micros(150);
 
 /// What a call is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,8 +32,8 @@ pub enum Purpose {
 /// Slots for calls, by purpose.
 #[derive(Debug)]
 pub struct Budgets {
-    hooks: Semaphore,
-    tasks: Semaphore,
+    hooks: Arc<Semaphore>,
+    tasks: Arc<Semaphore>,
 }
 
 impl Budgets {
@@ -40,17 +43,17 @@ impl Budgets {
     }
 
     fn one_in(parts: usize) -> Self {
-        Self { hooks: Semaphore::new(HOOKS / parts), tasks: Semaphore::new(TASKS / parts) }
+        Self { hooks: Semaphore::new(HOOKS / parts).into(), tasks: Semaphore::new(TASKS / parts).into() }
     }
 
-    async fn take(&self, purpose: Purpose, deadline: Instant) -> Option<SemaphorePermit<'_>> {
+    async fn take(&self, purpose: Purpose, deadline: Instant) -> Option<OwnedSemaphorePermit> {
         let slots = match purpose {
             Purpose::Hook => &self.hooks,
             Purpose::Task => &self.tasks,
         };
-        match slots.try_acquire() {
+        match slots.clone().try_acquire_owned() {
             Ok(slot) => Some(slot),
-            Err(_) => tokio::time::timeout_at(deadline.into(), slots.acquire()).await.ok()?.ok(),
+            Err(_) => tokio::time::timeout_at(deadline.into(), slots.clone().acquire_owned()).await.ok()?.ok(),
         }
     }
 }
@@ -68,11 +71,28 @@ impl Share {
     }
 
     /// Waits for a slot, which is held until the result is dropped.
-    pub async fn admit(&self, purpose: Purpose, deadline: Instant) -> Result<[SemaphorePermit<'_>; 2], Failure> {
+    pub async fn admit(&self, purpose: Purpose, deadline: Instant) -> Result<Slot, Failure> {
         let busy = |whose| Failure::Unavailable(format!("too many calls of {whose} were running; try again"));
         // The plugin's own queue comes first, so that its backlog holds no shared slot.
         let own = self.own.take(purpose, deadline).await.ok_or_else(|| busy("this plugin"))?;
-        Ok([own, self.whole.take(purpose, deadline).await.ok_or_else(|| busy("all plugins"))?])
+        let shared = self.whole.take(purpose, deadline).await.ok_or_else(|| busy("all plugins"))?;
+        Ok(Slot { _permits: [own, shared] })
+    }
+}
+
+/// Room in the pool for one instance.
+#[derive(Debug)]
+pub struct Slot {
+    _permits: [OwnedSemaphorePermit; 2],
+}
+
+impl Slot {
+    /// Drops the store of a call that began at `start`, and then the slot. An answer does not wait for a heavy one.
+    pub fn vacate(self, store: impl Send + 'static, start: Instant) {
+        let leaving = (store, self);
+        if start.elapsed() > HEAVY_CALL {
+            tokio::task::spawn_blocking(move || drop(leaving));
+        }
     }
 }
 

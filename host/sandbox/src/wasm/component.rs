@@ -108,7 +108,7 @@ impl Component {
         R: Lift + 'static,
     {
         let Call { timeout, deadline, .. } = host.call;
-        let _slot = match self.0.share.admit(host.purpose, deadline).await {
+        let slot = match self.0.share.admit(host.purpose, deadline).await {
             Ok(slot) => slot,
             Err(failure) => return Finished { result: Err(failure), log: Vec::new() },
         };
@@ -126,7 +126,12 @@ impl Component {
             Ok(Err(error)) => Err(crash::explain(&error, &log.last_words())),
             Err(_) => Err(Failure::TimedOut(allowed)),
         };
-        Finished { result, log: log.finish() }
+        let log = log.finish();
+        // A task's subagents, and whatever a failed call was waiting for, must stop before it returns.
+        if result.is_ok() && store.data().purpose == Purpose::Hook {
+            slot.vacate(store, start);
+        }
+        Finished { result, log }
     }
 
     async fn enter<P, R>(
