@@ -29,6 +29,7 @@ mod http_hooks;
 mod install;
 mod large_events;
 mod locking;
+mod manual;
 mod marketplaces;
 mod mcp_client;
 mod mcp_proxy;

@@ -8,6 +8,7 @@ mod afk;
 mod author;
 mod conformance;
 mod guest;
+mod manual;
 mod samples;
 mod server;
 mod services;

@@ -44,3 +44,7 @@ pub use runtime::{Config, Runtime};
 pub use session::{Caller, Session};
 pub use store::{Digest, Source};
 pub use workspace::real_path;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Manual;
