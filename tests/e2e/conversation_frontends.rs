@@ -50,7 +50,9 @@ fn chat_completes_commands_asks_for_approval_and_cancels_a_turn() {
         say("Still here."),
     ]);
     let screen = Screen(&talk.user);
-    screen.tmux(&["new-session", "-d", "-x", "200", "-y", "100", &format!("{PLUGWARD} chat; sleep 600")]);
+    // Ctrl-C reaches the shell too, which has to keep the screen open after the chat.
+    let chat = r#"trap : INT; "$0" chat; sleep 600"#;
+    screen.tmux(&["new-session", "-d", "-x", "200", "-y", "100", "sh", "-c", chat, PLUGWARD]);
     screen.press(&[""], "/help lists commands");
     screen.press(&["/fl", "Tab"], "/fly <where to>");
     screen.press(&["Mars", "Enter"], "Allow shell?");

@@ -132,3 +132,12 @@ fn the_doctor_tries_the_sandbox_and_names_what_is_wrong() {
     assert_eq!(code, Some(1));
     assert_contains(&check(&serde_json::from_str(&stdout).unwrap(), "store")["detail"], "cannot write");
 }
+
+#[test]
+fn looking_up_an_account_that_is_not_in_etc_passwd_asks_for_no_grant() {
+    let user = User::new();
+    // The second half is what the first does on a machine with systemd.
+    user.install_command("who", "getent passwd 54321; cat </; true", "bash", json!({}));
+    let report = user.dispatch(&user.bash("ls"));
+    assert_eq!((&report["hooks"][0]["outcome"], &report["messages"]), (&json!("pass"), &json!([])), "{report}");
+}

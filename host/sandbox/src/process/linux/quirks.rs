@@ -114,7 +114,8 @@ fn harmless_git_settings(config: &str) -> String {
 /// Whether programs try this unasked and do without it. To report it would bury what matters.
 pub fn is_routine(grant: &Grant, refusal: &Refusal) -> bool {
     let path = Path::new(&refusal.target);
-    let is_probed = path.file_name().is_some_and(|name| PROBED_NAMES.iter().any(|probed| name == *probed));
+    // To look up an account that is not in `/etc/passwd`, as bash does, systemd's module starts by opening `/`.
+    let is_probed = path == Path::new("/") || path.file_name().is_some_and(|name| PROBED_NAMES.iter().any(|probed| name == *probed));
     let is_in_workspace = grant.places.workspace.as_ref().is_some_and(|workspace| path.starts_with(workspace));
     let is_lookup = refusal.kind == Kind::Read && refusal.cause != Cause::Protected && is_probed && !is_in_workspace;
     is_lookup || path == Path::new("/dev/tty") || path.iter().any(|name| name == "__pycache__")
