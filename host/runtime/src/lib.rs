@@ -24,6 +24,7 @@ pub mod console;
 pub mod conversation;
 mod database;
 pub mod distribution;
+mod durable;
 pub mod hooks;
 pub mod mcp;
 pub mod plugins;

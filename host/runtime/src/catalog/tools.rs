@@ -180,7 +180,7 @@ impl Session {
     }
 
     /// A skill's instructions, without its header, with nothing filled in and nothing run.
-    pub fn read_skill_md(&self, name: &str) -> Result<String> {
+    fn read_skill_md(&self, name: &str) -> Result<String> {
         let catalog = self.skills()?;
         let entry = catalog.get(name)?;
         entry.check_invoker(Invoker::Model)?;
@@ -188,7 +188,7 @@ impl Session {
     }
 
     /// A text file in a skill's folder. Neither `..` nor a link leads out of it.
-    pub fn read_skill_file(&self, name: &str, relative_path: &str) -> Result<String> {
+    fn read_skill_file(&self, name: &str, relative_path: &str) -> Result<String> {
         Ok(text::read(&self.skills()?.get(name)?.file(relative_path)?)?)
     }
 

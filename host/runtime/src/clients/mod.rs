@@ -1,6 +1,6 @@
 //! Working inside Claude Code, Codex and Gemini CLI.
 //!
-//! Connecting works out what plugward has to [offer](offer), has the client's [`Adapter`] lay that out
+//! Connecting works out what plugward has to offer, has the client's adapter lay that out
 //! as the client's own files, and changes whatever on disk differs. Every later change does the same again.
 
 mod check;

@@ -24,7 +24,7 @@ impl Runtime {
     }
 
     /// The ids of stored conversations, the last used first.
-    pub fn conversation_ids(&self) -> Vec<String> {
+    pub(crate) fn conversation_ids(&self) -> Vec<String> {
         let listed = |file: fs::DirEntry| {
             let id = file.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned();
             Some((file.metadata().ok()?.modified().ok()?, id))

@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use super::batch::{Pin, Supplier, Wanted};
 use super::marketplace::MarketKey;
-use super::{Installed, Observer, Outcome, Report, replace_file};
+use super::{Installed, Observer, Outcome, Report};
+use crate::durable;
 use crate::plugins::{PartState, requests};
 use crate::store::Record;
 use crate::{Digest, Session, Source, real_path};
@@ -52,7 +53,7 @@ impl Session {
         for name in dropped {
             ensure!(lock.plugins.remove(name).is_some(), "{} has no plugin `{name}`", file.display());
         }
-        replace_file(&file, &(serde_json::to_string_pretty(&lock)? + "\n"))?;
+        durable::replace_file(&file, &(serde_json::to_string_pretty(&lock)? + "\n"), durable::SHARED)?;
         Ok(Locking { file, lock, warnings })
     }
 

@@ -15,12 +15,7 @@ mod report;
 mod signature;
 mod update;
 
-use std::fs::Permissions;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 pub use batch::{Choices, Observer, Progress};
 pub use lock::Locking;
@@ -41,16 +36,4 @@ impl Runtime {
         let runtime = self.clone();
         tokio::task::spawn_blocking(move || work(&runtime)).await?
     }
-}
-
-/// Writes one of the user's files wholly or not at all, and never through a link.
-fn replace_file(path: &Path, text: &str) -> Result<()> {
-    let replace = || {
-        let mut builder = tempfile::Builder::new();
-        let mut file = builder.permissions(Permissions::from_mode(0o666)).tempfile_in(path.with_file_name("."))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        anyhow::Ok(file.persist(path)?)
-    };
-    replace().map(drop).with_context(|| format!("cannot write {}", path.display()))
 }

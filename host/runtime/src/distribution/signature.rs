@@ -12,7 +12,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use plugward_formats::package::{self, Package, SIGNATURE_FILE};
 use serde::{Deserialize, Serialize};
 
-use super::{git, program, replace_file};
+use super::{git, program};
+use crate::durable;
 use crate::store::{Listing, Staged};
 use crate::{Digest, Runtime};
 
@@ -85,7 +86,7 @@ impl Runtime {
 
         let digest = listing.signed_digest();
         let signature = program::run(ssh_keygen("sign").arg("-f").arg(real_key), digest.to_string().as_bytes())?;
-        replace_file(&file, &signature)?;
+        durable::replace_file(&file, &signature, durable::SHARED)?;
         let mut untracked = git::untracked(folder);
         untracked.retain(|path| path != SIGNATURE_FILE && listing.0.iter().any(|it| it.path == Path::new(path)));
         Ok(Signed { name, signer: check(&file, digest)?, file, untracked })

@@ -1,7 +1,7 @@
 //! The values of sensitive options, which no record holds: in the system keyring, or where there is
 //! none, in files that only their owner can read.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::{env, fs, thread};
 
@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use plugward_formats::dirs::{self, Dirs};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tempfile::NamedTempFile;
 
 use super::{Digest, Record, Store};
+use crate::durable;
 
 /// Where a secret is kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,14 +65,8 @@ impl Secret {
             return self.in_keyring(|entry| entry.set_password(&json)).map(drop);
         }
         let folder = self.file.parent().expect("the file is in the store");
-        let write = || {
-            dirs::create_private(folder)?;
-            let mut staged = NamedTempFile::new_in(folder)?;
-            staged.write_all(json.as_bytes())?;
-            staged.as_file().sync_all()?;
-            anyhow::Ok(staged.persist(&self.file)?)
-        };
-        write().map(drop).with_context(|| format!("cannot write to {}", folder.display()))
+        dirs::create_private(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        durable::replace_file(&self.file, &json, durable::PRIVATE)
     }
 
     pub fn delete(&self) -> Result<()> {

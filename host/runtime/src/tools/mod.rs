@@ -19,7 +19,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
-pub use names::distinct_names;
+pub(crate) use names::distinct_names;
 pub(crate) use skills::{ARGUMENTS, skill_arguments};
 
 use crate::Session;

@@ -27,7 +27,7 @@ fn prefixes(server: &Server) -> [String; 2] {
 
 impl Session {
     /// The tools of the one server of this name, however long it takes to start.
-    pub async fn tools_of_server(&self, name: &str) -> Result<Listing> {
+    pub(crate) async fn tools_of_server(&self, name: &str) -> Result<Listing> {
         let server = self.server(name)?;
         let (tools, changes) = server.tools(self).await?;
         let mut listing = Listing { problems: Vec::from_iter(server.notice_of(&changes)), ..Listing::default() };

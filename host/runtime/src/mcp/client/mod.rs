@@ -236,7 +236,7 @@ impl Session {
     }
 
     /// Starts the servers that are marked `required`, and fails if one does not start.
-    pub async fn start_required_mcp_servers(&self) -> Result<()> {
+    pub(crate) async fn start_required_mcp_servers(&self) -> Result<()> {
         let servers = self.runnable_servers()?;
         let required = servers.iter().filter(|server| server.declaration.required);
         let started = try_join_all(required.map(|server| server.connection(self))).await;
