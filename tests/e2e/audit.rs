@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
 
-use crate::harness::{PLUGWARD, User, assert_contains, in_session};
+use crate::harness::{PLUGWARD, User, assert_contains, built, in_session};
 
 #[test]
 fn entries_say_who_and_what_can_be_filtered_and_hold_no_text_of_the_users() {
@@ -29,6 +29,30 @@ fn entries_say_who_and_what_can_be_filtered_and_hold_no_text_of_the_users() {
     assert_eq!(denial["machine"], *rustix::system::uname().nodename().to_string_lossy());
     assert!(denial["user"].is_string() && denial["user"] != "someone-else");
     assert_eq!(user.files_holding("private-words"), Vec::<std::path::PathBuf>::new());
+}
+
+#[test]
+fn a_secret_that_a_plugin_puts_in_a_path_a_host_or_an_error_is_not_recorded() {
+    let user = User::new().with_env("TEAM_KEY", "Team-Secret");
+    let options = json!({"token": {"sensitive": true}, "on_activate": {}});
+    user.install(&user.variant_of(&built("tests/guests/probe"), "vault", json!({"userConfig": options})));
+    user.ok(&["plugin", "grant", "vault", "--env", "TEAM_KEY"]);
+    user.ok(&["plugin", "config", "vault", "token=Own-Secret"]);
+    user.dispatch_in_process(&user.bash("read /srv/Own-Secret\nfetch https://Team-Secret.invalid/"));
+    user.ok(&["plugin", "config", "vault", "on_activate=read /Own-Secret\nfail no such token as Own-Secret"]);
+
+    let targets = Value::from_iter(user.audited("refused").iter().map(|entry| entry["target"].clone()));
+    assert_eq!(targets, json!(["/srv/${token}", "${TEAM_KEY}.invalid", "/${token}"]));
+    let log = user.ok(&["audit", "--json"]);
+    assert!(log.contains(r#""failed": true"#) && !log.to_lowercase().contains("-secret"), "{log}");
+}
+
+#[test]
+fn a_call_is_recorded_with_its_plugins_digest() {
+    let user = User::new();
+    user.install(&built("sample-plugins/hello"));
+    user.call("hello", json!({"name": "Ada"}));
+    assert_eq!(user.audited("called")[0]["digest"], user.inspected("hello")["digest"]);
 }
 
 #[test]
@@ -78,4 +102,6 @@ fn a_log_that_cannot_be_written_changes_no_verdict() {
     fs::write(user.store().join("audit.db"), "this is no database, though it is long enough to be one").unwrap();
     let decide = |command| user.dispatch_in_process(&user.bash(command))["decision"].take();
     assert_eq!([decide("deny no"), decide("ls")], ["deny", "pass"]);
+    assert_contains(user.fails(&["plugin", "disable", "probe"]), "the change was made, but the audit log");
+    assert_eq!(decide("deny no"), "pass");
 }

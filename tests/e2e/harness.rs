@@ -85,8 +85,8 @@ impl User {
     /// A user whose commands see `etc`, in its root, as `/etc`. The machine's own is never touched.
     pub fn managed() -> Self {
         let mut user = Self::new();
-        // What programs need in order to know their user and localhost.
-        let copy = "mkdir etc && cp -RP /etc/passwd /etc/group /etc/hosts etc";
+        // What programs need in order to know their user, localhost and whom to trust.
+        let copy = "cp -L --parents /etc/passwd /etc/group /etc/hosts /etc/ssl/certs/ca-certificates.crt .";
         Ran::wait(user.command("sh").args(["-c", copy]).current_dir(&user.root).spawn().unwrap()).success();
         user.is_managed = true;
         user

@@ -23,6 +23,7 @@ fn a_store_of_format_1_opens_with_every_decision_in_it() {
     assert_eq!(user.names_from(&["plugin", "list"]), ["hello", "speaker"]);
     assert_eq!(user.names_from(&["marketplace", "search"]), ["speaker"]);
     assert_eq!(user.audited("granted").len(), 1);
+    assert_contains(user.ok(&["audit", "verify"]), "are intact");
     let speaker = user.inspected("speaker");
     assert_eq!((&speaker["status"], &speaker["switched_off"]), (&json!("update_waiting"), &json!(["skill:extra"])));
     assert_contains(&speaker["signer"], "SHA256:");

@@ -12,6 +12,9 @@ use serde_saphyr::Spanned;
 use crate::diagnostic::Diagnostic;
 use crate::tool::CallRule;
 
+/// YAML also reads a lone `~` as no value.
+const NO_VALUE: &str = "a value is missing; write one, with `~` in quotes";
+
 /// A value, and where its file has it.
 #[derive(Debug, Clone, JsonSchema)]
 #[schemars(inline, with = "T", bound = "T: JsonSchema", description = "")]
@@ -25,7 +28,7 @@ pub struct Lined<T> {
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Lined<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Spanned { value, referenced, .. } = Spanned::<Option<T>>::deserialize(deserializer)?;
-        let empty = || de::Error::custom("a value is missing; write one, or `[]` for an empty list, or remove the key");
+        let empty = || de::Error::custom(format!("{NO_VALUE}, or `[]` for an empty list, or remove the key"));
         Ok(Self { value: value.ok_or_else(empty)?, line: referenced.line() as usize })
     }
 }
@@ -122,7 +125,7 @@ pub struct Document {
     pub allow_unconfined: Key<bool>,
     /// Whether skills may run commands and scripts.
     pub allow_skill_shell: Key<bool>,
-    /// The only skills whose scripts a model may run.
+    /// The only skills that may: the administrator's own by name, and plugins' as `PLUGIN:SKILL`.
     pub allowed_skill_scripts: List,
     /// A settings file with the administrator's own hooks.
     pub managed_hooks_path: Key<PathBuf>,
@@ -164,14 +167,20 @@ const FIXES: &[(&str, &str)] = &[
     ("unknown anchor", "put a value that starts with `*` in quotes"),
     ("flow sequence", "put a value that holds `${…}` in quotes"),
     ("tabs disallowed", "indent with spaces"),
+    ("invalid boolean", "write `true` or `false`, with no quotes"),
+    ("mapping values are not allowed", "put a value that holds `: ` in quotes"),
+    ("unexpected character: ``", "remove the code fence"),
 ];
 
 impl Document {
     /// Reads the text of the file at `path`.
     pub fn parse(yaml: &str, path: &Path) -> Result<Self, Diagnostic> {
         let options = serde_saphyr::options! { with_snippet: false };
-        let document: Option<Self> = serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
-            let diagnostic = Diagnostic::error(path, error.to_string().split(" at line ").next().unwrap_or_default());
+        // Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
+        let yaml = yaml.replace('\u{a0}', " ");
+        let document: Option<Self> = serde_saphyr::from_str_with_options(&yaml, options).map_err(|error| {
+            let words = error.to_string().replace("cannot deserialize null into string; use Option<String>", NO_VALUE);
+            let diagnostic = Diagnostic::error(path, words.split(" at line ").next().unwrap_or_default());
             let fix =
                 FIXES.iter().find(|(words, _)| diagnostic.message.contains(words)).map(|(_, fix)| fix.to_string());
             Diagnostic { line: error.location().map(|location| location.line() as usize), fix, ..diagnostic }
@@ -214,10 +223,20 @@ mod tests {
             ("ceiling: {read: [${workspace}]}", "in quotes"),
             ("ceiling:\n\tnet: []", "indent with spaces"),
             ("# nothing yet\n", "is empty"),
+            ("wasm_only: 'true'", "write `true` or `false`"),
+            ("```yaml\nwasm_only: true\n```", "remove the code fence"),
+            ("tool_rules:\n- id: a\n  condition:\n  action: deny", "p.yaml:3: a value is missing"),
+            ("tool_rules:\n- id: a\n  reason: No: ask first", "in quotes"),
         ] {
             let message = Document::parse(yaml, "p.yaml".as_ref()).unwrap_err().to_string();
             assert!(message.contains(expected), "{message}");
         }
+    }
+
+    #[test]
+    fn no_break_spaces_are_spaces() {
+        let document = Document::parse("limits:\n\u{a0}\u{a0}processes:\u{a0}8\u{a0}", "p.yaml".as_ref()).unwrap();
+        assert_eq!(document.limits.processes.value().map(|it| it.get()), Some(8));
     }
 
     #[test]

@@ -39,6 +39,11 @@ pub(crate) fn git_folder(workspace: &Path) -> Option<PathBuf> {
 }
 
 impl Runtime {
+    /// Where a skill's or a hook's own files really are. No ceiling hides those, so a link to home or above is none.
+    pub(crate) fn own_folder(&self, folder: &Path) -> Option<PathBuf> {
+        Some(real_path(folder)).filter(|real| !real_path(&self.dirs().home).starts_with(real))
+    }
+
     /// Trusts the workspace that holds `folder`, or stops trusting it. Returns that workspace.
     ///
     /// Until then, nothing that a repository contributes is even read.

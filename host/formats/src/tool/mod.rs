@@ -49,5 +49,11 @@ pub fn canonical_name(tool: &str) -> &str {
     TOOLS.iter().find(|(name, others)| is_it(name) || others.iter().copied().any(is_it)).map_or(tool, |(name, _)| name)
 }
 
+/// The common tool that a name in a rule looks like a misspelling of.
+pub fn misspelt_tool(written: &str) -> Option<&'static str> {
+    let meant = crate::text::nearest(written, TOOLS.iter().map(|(name, _)| *name))?;
+    (canonical_name(written) != meant && !written.contains('*')).then_some(meant)
+}
+
 #[cfg(test)]
 mod tests;

@@ -152,7 +152,9 @@ impl AuditLog {
             for (link, chain) in [activity, rights].iter().zip(&chains).skip(checkpoint_is_outlived.into()) {
                 let query = "SELECT id, hash FROM audit WHERE id = ?1 AND changes_rights = ?2";
                 let found = connection.query_row(query, params![link.id, chain.changes_rights], |row| link_at(row, 0));
-                let is_same = link.id == 0 || *link == found.optional()?.unwrap_or(chain.base);
+                // No change of rights is ever dropped, so nothing vouches for the base of that chain.
+                let dropped = Some(chain.base).filter(|_| !chain.changes_rights);
+                let is_same = link.id == 0 || found.optional()?.or(dropped) == Some(*link);
                 ensure!(is_same, "the log was rewritten: its entry {} is not the checkpoint's", link.id);
             }
             let checkpoint = Checkpoint { activity: chains[0].head, rights: chains[1].head };

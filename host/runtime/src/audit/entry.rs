@@ -17,6 +17,9 @@ use crate::{Digest, Source};
 /// The most bytes kept of a name that a plugin or a client chose, so that a few entries cannot fill the log.
 const MAX_TEXT: usize = 1024;
 
+/// A shorter value is no secret, and would be found in many names.
+const MIN_SECRET_LENGTH: usize = 6;
+
 /// What happened.
 #[derive(Debug, Clone, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(tag = "action", rename_all = "snake_case")]
@@ -39,7 +42,7 @@ pub enum Action {
     Distrusted { folder: PathBuf },
     SignedIn { server: String },
     SignedOut { server: String },
-    Activated { error: Option<String> },
+    Activated { failed: bool },
     Verdict { event: String, subject: Option<String>, decision: Decision },
     NoVerdict { hook: String, outcome: Outcome },
     Called { tool: String },
@@ -130,13 +133,21 @@ impl Entry {
         let [first, second] = match &mut self.action {
             Action::Verdict { event, subject, .. } => [Some(event), subject.as_mut()],
             Action::Refused(refusal) => [Some(&mut refusal.target), None],
-            Action::Activated { error } => [error.as_mut(), None],
+            Action::Called { tool: text } | Action::Policy { effect: text, .. } => [Some(text), None],
             _ => [None, None],
         };
         for text in [first, second, self.session.as_mut()].into_iter().flatten().filter(|it| it.len() > MAX_TEXT) {
             *text = shortened(text, MAX_TEXT);
         }
     }
+}
+
+/// `text` with `${NAME}` in place of each secret, also where a host's name has it in lower case.
+pub(crate) fn hide_secrets<'a>(text: &str, secrets: impl Iterator<Item = (&'a str, String)>) -> String {
+    secrets.filter(|(_, value)| value.len() >= MIN_SECRET_LENGTH).fold(text.to_owned(), |text, (name, value)| {
+        let stand_in = format!("${{{name}}}");
+        text.replace(&value, &stand_in).replace(&value.to_lowercase(), &stand_in)
+    })
 }
 
 impl Display for Entry {
@@ -147,6 +158,12 @@ impl Display for Entry {
 }
 
 impl Entry {
+    /// The command that would allow what was refused, if a user can.
+    pub(crate) fn remedy(&self) -> Option<String> {
+        let Action::Refused(refusal) = &self.action else { return None };
+        refusal.remedy(self.plugin.as_deref()?)
+    }
+
     fn describe(&self) -> String {
         let list =
             |permissions: &[Permission]| permissions.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
@@ -170,8 +187,8 @@ impl Entry {
             Action::Removed => "removed".into(),
             Action::Trusted { folder } => format!("trusted {}", folder.display()),
             Action::Distrusted { folder } => format!("stopped trusting {}", folder.display()),
-            Action::Activated { error: None } => "activated".into(),
-            Action::Activated { error: Some(error) } => format!("failed to activate: {error}"),
+            Action::Activated { failed: false } => "activated".into(),
+            Action::Activated { failed: true } => "failed to activate".into(),
             Action::Verdict { event, subject, decision } => {
                 format!("{decision}: {event} {}", subject.as_deref().unwrap_or_default())
             }
@@ -179,7 +196,7 @@ impl Entry {
             Action::SignedIn { server } => format!("signed in to {server}"),
             Action::SignedOut { server } => format!("signed out of {server}"),
             Action::Called { tool } => format!("called {tool}"),
-            Action::Refused(refusal) => match self.plugin.as_deref().and_then(|plugin| refusal.remedy(plugin)) {
+            Action::Refused(refusal) => match self.remedy() {
                 Some(command) => format!("refused: {refusal}; to allow it, run: {command}"),
                 None => format!("refused: {refusal}"),
             },

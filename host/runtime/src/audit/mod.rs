@@ -12,11 +12,12 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
 pub use self::chain::{Checkpoint, Link, Verified};
+pub(crate) use self::entry::hide_secrets;
 pub use self::entry::{Action, Entry, HookRun};
 pub use self::export::Collector;
 pub use self::query::{Filter, Logged};
@@ -33,6 +34,9 @@ const MAX_WAITING: usize = 10_000;
 /// How many bytes of entries are kept, which is over a million. Changes of rights do not count, and are
 /// kept for ever, so a flood cannot push them out.
 const CAPACITY: u64 = 256 << 20;
+
+/// An entry follows its change, so that a log that is damaged never keeps a user from taking a right away.
+const UNRECORDED: &str = "the change was made, but the audit log cannot record it";
 
 /// Writes denials and changes of rights before it returns, and all else in batches.
 pub struct AuditLog {
@@ -68,7 +72,7 @@ impl AuditLog {
             waiting.len()
         };
         if is_urgent || waiting >= MAX_WAITING {
-            return self.flush();
+            return self.flush().context(UNRECORDED);
         }
         if waiting == 1 {
             self.writer.get_or_init(|| spawn_writer(Arc::downgrade(&self.file))).unpark();
@@ -79,7 +83,7 @@ impl AuditLog {
     /// Adds entries that must be durable, at the cost of one.
     pub(crate) fn record_all(&self, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
         self.file.waiting.lock().extend(entries);
-        self.flush()
+        self.flush().context(UNRECORDED)
     }
 
     /// Adds an entry about an event, whose answer must not depend on whether the log can be written.

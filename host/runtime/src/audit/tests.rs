@@ -58,6 +58,19 @@ fn a_checkpoint_holds_as_the_log_grows_and_not_for_one_that_was_rewritten_or_del
 }
 
 #[test]
+fn changes_of_rights_cannot_be_passed_off_as_dropped() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = sample(folder.path().join("audit.db"), "A");
+    let checkpoint = Some(log.verify(None).unwrap().checkpoint);
+    sql(
+        &log,
+        "UPDATE chains SET base_id = head_id, base_hash = head_hash, head_id = 0, head_hash = zeroblob(32)
+         WHERE changes_rights; DELETE FROM audit WHERE changes_rights",
+    );
+    assert!(log.verify(checkpoint).unwrap_err().to_string().contains("its entry 7 is not the checkpoint's"));
+}
+
+#[test]
 fn a_flood_stays_within_the_bound_and_pushes_out_no_change_of_rights() {
     let folder = tempfile::tempdir().unwrap();
     let log = AuditLog::with_capacity(folder.path().join("audit.db"), 50_000);

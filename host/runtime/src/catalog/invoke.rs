@@ -13,11 +13,10 @@ use plugward_sandbox::process::{Command, Output};
 use serde::Serialize;
 
 use super::owner::Owner;
-use super::{ScopedHooks, SkillEntry, SkillKind};
-use crate::Session;
-use crate::audit;
+use super::{Origin, ScopedHooks, SkillEntry, SkillKind};
 use crate::plugins::Plugin;
 use crate::policy::Action;
+use crate::{Session, Source, audit};
 
 /// How long all of one skill's shell commands may take together.
 const SHELL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -141,7 +140,7 @@ impl Session {
         let expand = |text: &str| template::expand_variables(text, &variables);
         invocation.tools.map_specifiers(expand);
         invocation.preapproved.map_specifiers(expand);
-        (invocation.variables, invocation.is_from_project) = (variables, entry.origin == super::Origin::Project);
+        (invocation.variables, invocation.is_from_project) = (variables, entry.origin == Origin::Project);
         Ok(())
     }
 
@@ -155,7 +154,7 @@ impl Session {
     ) -> Result<Option<String>> {
         Ok(if template.commands().is_empty() {
             None
-        } else if self.is_skill_shell_disabled()? {
+        } else if self.is_skill_shell_disabled()? || self.runtime.decide(entry.running_commands()).is_err() {
             Some("shell command execution disabled by policy".into())
         } else if let Some(shell) = &instructions.shell {
             Some(format!("shell command not run, as it is written for {shell}"))
@@ -178,7 +177,7 @@ impl Session {
         let settings = Settings::read(&own.map(|(file, _)| file).chain(claude).collect::<Vec<_>>(), &mut problems);
         match problems.pop() {
             Some(problem) => Err(anyhow!(problem).context("cannot tell whether skills may run commands")),
-            None => Ok(settings.disables_skill_shell() || self.runtime.decide(Action::RunSkillShell).is_err()),
+            None => Ok(settings.disables_skill_shell()),
         }
     }
 
@@ -265,6 +264,15 @@ impl Session {
 }
 
 impl SkillEntry {
+    /// What the policy is asked before one of its commands or scripts runs.
+    pub(crate) fn running_commands(&self) -> Action<'_> {
+        let is_self_named = match &self.plugin {
+            Some(plugin) => !plugin.source.as_ref().is_some_and(Source::is_installed),
+            None => matches!(self.origin, Origin::User | Origin::Project),
+        };
+        Action::RunSkillCommand { skill: &self.name, is_self_named }
+    }
+
     pub(super) fn check_invoker(&self, invoker: Invoker) -> Result<()> {
         match invoker {
             Invoker::User => ensure!(self.skill.user_invocable, "only a model may use the skill {}", self.name),

@@ -8,12 +8,12 @@ use plugward_formats::permission::Power;
 use plugward_formats::skill;
 use plugward_formats::template::Variables;
 use plugward_formats::text::shell_word;
-use plugward_sandbox::grant::Rights;
+use plugward_sandbox::grant::{Cause, Rights};
 use serde::{Serialize, Serializer};
 
 use super::{Origin, SkillEntry};
+use crate::Session;
 use crate::plugins::{Plugin, Scope};
-use crate::{Session, real_path};
 
 /// The plugin that something belongs to, or else the implicit plugin of its scope.
 #[derive(Clone)]
@@ -34,8 +34,9 @@ impl Session {
         let owner = plugin.cloned().map_or_else(|| self.standalone(scope), Ok)?;
         let mut plugin = Plugin { variables, ..Arc::unwrap_or_clone(owner) };
         // All of a package can be read, secrets included. So a project's folders go by the workspace's rules.
-        if let Some(folder) = folder.filter(|_| matches!(origin, Origin::Managed | Origin::User)) {
-            plugin.rights = Arc::new(Rights { package: real_path(folder), ..Rights::clone(&plugin.rights) });
+        let own = folder.filter(|_| matches!(origin, Origin::Managed | Origin::User));
+        if let Some(package) = own.and_then(|folder| self.runtime.own_folder(folder)) {
+            plugin.rights = Arc::new(Rights { package, ..Rights::clone(&plugin.rights) });
         }
         Ok(Owner { plugin: Arc::new(plugin), origin })
     }
@@ -73,6 +74,7 @@ impl Owner {
         self.plugin.check_unchanged(&session.runtime).map_err(|failure| format!("it {failure}"))?;
         match (self.origin, session.grant_of(&self.plugin).check_power(Power::Allow)) {
             (Origin::Plugin | Origin::Project, Err(refusal)) => Err(self.plugin.explain(&refusal)),
+            (Origin::User, Err(refusal)) if refusal.cause == Cause::AboveCeiling => Err(refusal.to_string()),
             _ => Ok(()),
         }
     }

@@ -13,7 +13,7 @@ use plugward_sandbox::grant::Rights;
 use super::owner::Owner;
 use super::{Origin, SkillEntry};
 use crate::plugins::{PartState, Plugin};
-use crate::session::View;
+use crate::session::{Audience, View};
 use crate::store::PartReview;
 use crate::{Digest, Session};
 
@@ -65,9 +65,7 @@ impl Session {
     pub fn with_only_hooks_of(&self, skill: &str) -> Result<Self> {
         // The client goes on asking after the skill's plugin is switched off.
         let hooks = self.skills()?.get(skill).ok().map(|entry| self.hooks_of_skill(entry)).transpose()?;
-        let mut session = self.with_hooks(&hooks.unwrap_or_default());
-        session.has_only_scoped_hooks = true;
-        Ok(session)
+        Ok(self.with_hooks(&hooks.unwrap_or_default()).heard_by(Audience::None))
     }
 
     pub(crate) fn hooks_of_skill(&self, entry: &SkillEntry) -> Result<ScopedHooks> {

@@ -14,7 +14,6 @@ use serde_json::{Value, json};
 
 use super::{Invoker, SkillEntry, SkillKind, excerpt};
 use crate::Session;
-use crate::policy::Action;
 
 /// How many characters of a file or of a stream a model gets, unless it asks for more of a file.
 const USUAL_CHARS: usize = 20_000;
@@ -202,7 +201,7 @@ impl Session {
     ) -> Result<ScriptOutput> {
         let catalog = self.skills()?;
         let entry = catalog.get(name)?;
-        self.runtime.decide(Action::RunSkillScript(&entry.name))?;
+        self.runtime.decide(entry.running_commands())?;
         ensure!(!self.is_skill_shell_disabled()?, "skills may not run commands here");
         let below = script.trim_start_matches("./");
         let file = entry.file(&format!("{}/{}", skill::SCRIPTS, below.strip_prefix("scripts/").unwrap_or(below)))?;

@@ -117,6 +117,7 @@ impl Connection {
             own.chain([runtime.0.store.records_file(), self.launcher.program.clone(), dirs.home.join(".afk/plugins")]);
         let clients = super::adapter(self.client).plugin_lists().iter().map(|file| self.folder.join(file));
         let stamp = |file: PathBuf| format!("{:?}", file.metadata().ok().map(|it| (it.len(), it.modified().ok())));
-        Digest::of_pieces(own.chain(clients).map(stamp))
+        let policy = runtime.policy().map(|policy| policy.digest().hex()).unwrap_or_default();
+        Digest::of_pieces(own.chain(clients).map(stamp).chain([policy]))
     }
 }

@@ -128,7 +128,8 @@ impl Session {
             full_name: entry.name.clone(),
             skill: entry.skill.clone(),
             kind: entry.kind,
-            has_scripts_approved: plugin.version.approves(&entry.skill.part_id(skill::SCRIPTS)),
+            has_scripts_approved: plugin.version.approves(&entry.skill.part_id(skill::SCRIPTS))
+                && self.runtime.policy()?.permits(entry.running_commands()),
             instructions,
             preapproved,
             hook_events,

@@ -94,7 +94,6 @@ impl Profile {
             approved: granted
                 .chain([Right::Write(PathPattern { anchor: Anchor::Workspace, below: PathBuf::new() })])
                 .collect(),
-            ceiling: session.runtime.policy()?.ceiling().clone(),
             ..Rights::default()
         };
         Ok(Self {
@@ -158,7 +157,7 @@ impl Profile {
         let folder = ["PLUGIN_ROOT", "SKILL_ROOT"]
             .iter()
             .find_map(|name| skill.variables.get(*name))
-            .map(|it| real_path(it.as_ref()));
+            .and_then(|it| session.runtime.own_folder(it.as_ref()));
         // A project's skill goes by the workspace's rules, or it could be a link to anything.
         if let Some(folder) = folder.filter(|folder| !skill.is_from_project && !self.rights.lent.contains(folder)) {
             let rights = Arc::make_mut(&mut self.rights);
@@ -175,9 +174,14 @@ impl Profile {
         (self.model, self.limits, self.preapproved) = (self.shared.model.clone(), Vec::new(), ToolList::default());
     }
 
-    pub(super) fn confinement(&self, session: &Session) -> Confinement {
-        let grant = Grant { rights: self.rights.clone(), places: session.places.clone() };
-        Confinement::new(grant, session.environment.clone(), self.variables.iter().collect())
+    /// The bounds for one call, under the policy as it is now.
+    pub(super) fn confinement(&self, session: &Session) -> Result<Confinement> {
+        let mut grant = Grant { rights: self.rights.clone(), places: session.places.clone() };
+        // A judge has its plugin's rights, which are as new as its event.
+        if self.part != Part::Judge {
+            Arc::make_mut(&mut grant.rights).ceiling = session.runtime.policy()?.ceiling().clone();
+        }
+        Ok(Confinement::new(grant, session.environment.clone(), self.variables.iter().collect()))
     }
 }
 

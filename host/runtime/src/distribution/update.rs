@@ -37,6 +37,7 @@ impl Session {
     /// It holds at once, in live sessions too.
     pub fn rollback(&self, name: &str) -> Result<()> {
         let (store, record) = (&self.runtime.0.store, self.installed(&[name.to_owned()])?.remove(0));
+        self.check_may_weaken(name)?;
         let restored = store.update_record(&record, |record| {
             if record.pending.take().is_none() {
                 ensure!(!record.earlier.is_empty(), "the store holds no earlier version of {name}");
@@ -81,7 +82,7 @@ impl Session {
         let record = self.view()?.find(&installed.name)?.record.clone();
         let (current, update) = (&record.current, record.newest());
         let policy = self.runtime.policy()?;
-        if policy.preapproves(Identity::of(&record, update)) {
+        if policy.approval(Identity::of(&record, update)).is_some() {
             let shown = self.inspect(&record.name)?;
             ensure!(shown.reviewed_digest() == update.digest, "{} changed while it was being installed", record.name);
             return self.approve(&shown, &Approval::default()).await.map(|_| true);

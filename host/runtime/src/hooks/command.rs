@@ -56,7 +56,11 @@ impl Attempt {
             } else if !self.plugin.is_managed()
                 && let Err(denial) = self.session.runtime.decide(Action::UseTier(Tier::Process))
             {
-                return Ok(Ending::Declined(denial.to_string()));
+                // A user can keep a script out of Wasm, which must not switch off what is required.
+                return match self.plugin.is_imposed {
+                    true => Err(Failure::Unavailable(denial.to_string())),
+                    false => Ok(Ending::Declined(denial.to_string())),
+                };
             } else {
                 command.spawn().await?.finish(payload.as_bytes(), self.timeout(), watch).await?
             };

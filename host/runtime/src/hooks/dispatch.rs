@@ -85,7 +85,7 @@ impl Session {
         let plugins = view
             .plugins
             .iter()
-            .filter(|_| !self.has_only_scoped_hooks)
+            .filter(|plugin| self.audience.includes(plugin))
             .chain(&scoped)
             .filter(|plugin| may_hook(view, plugin.name()));
         for (plugin, main) in plugins.clone().filter_map(|plugin| Some((plugin, plugin.main.as_ref()?))) {

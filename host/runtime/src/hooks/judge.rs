@@ -1,14 +1,14 @@
 //! Turns one run of a hook into the answer that counts: its powers checked, its failure weighed.
 
 use plugward_formats::hook::{Answer, Decision, Event};
-use plugward_formats::permission::Power;
+use plugward_formats::permission::{Kind, Power};
 use plugward_formats::text::printable_lines;
 use plugward_sandbox::Failure;
 use plugward_sandbox::grant::{Cause, Refusal};
 
 use super::{Dispatch, Ending, Hook, HookReport, Outcome, Run};
-use crate::audit::{Action, Entry, HookRun};
-use crate::plugins::Plugin;
+use crate::audit::{Action, Entry, HookRun, hide_secrets};
+use crate::plugins::{Plugin, secrets_of};
 use crate::policy::Tier;
 use crate::session::View;
 use crate::{Digest, Session};
@@ -96,7 +96,10 @@ impl Session {
         let cause = cause.lines().next().unwrap_or_default();
         self.audit(plugin, Action::NoVerdict { hook: hook.id.clone(), outcome });
         if (hook.is_guard || always_denies) && event.is_gating() {
-            let fix = format!("the user can mend the plugin, or run `plugward plugin disable {name}`");
+            let fix = match plugin.is_imposed {
+                true => "the policy requires it, so the user should tell their administrator".into(),
+                false => format!("the user can mend the plugin, or run `plugward plugin disable {name}`"),
+            };
             return Answer::deny(format!(
                 "plugward: denied, as {name} gave no verdict: it {}; {fix}",
                 printable_lines(cause)
@@ -153,7 +156,10 @@ impl Session {
         self.runtime.audit().note(entry.in_session(self.id()));
     }
 
-    pub(crate) fn audit(&self, plugin: &Plugin, action: Action) {
+    pub(crate) fn audit(&self, plugin: &Plugin, mut action: Action) {
+        if let Action::Refused(Refusal { target, .. }) = &mut action {
+            *target = self.without_secrets(plugin, target);
+        }
         let rule = match &action {
             Action::Refused(Refusal { kind, cause: Cause::AboveCeiling, .. }) => {
                 Some(plugin.rights.ceiling.on(*kind).map(|bound| &*bound.rule).collect::<Vec<_>>().join(", "))
@@ -162,5 +168,14 @@ impl Session {
         };
         let entry = Entry { rule, ..Entry::new(action) };
         self.runtime.audit().note(entry.about(plugin.name(), plugin.version.digest).in_session(self.id()));
+    }
+
+    /// A plugin may put a secret that it holds in a path or a host's name, and the log is read by others.
+    fn without_secrets(&self, plugin: &Plugin, text: &str) -> String {
+        let granted = plugin.held.iter().filter(|it| it.kind() == Kind::Env).map(|it| it.target());
+        let variables = granted.filter_map(|name| Some((name, self.environment.get(name)?.to_owned())));
+        // A variable that holds a path is no secret, and the refusal must name that path.
+        let variables = variables.filter(|(_, value)| !value.starts_with('/'));
+        hide_secrets(text, secrets_of(&plugin.package, &plugin.options).chain(variables))
     }
 }

@@ -35,8 +35,9 @@ impl Attempt {
         input: &str,
     ) -> Result<Option<Output>, Failure> {
         let (runtime, confinement) = (&self.session.runtime, &command.confinement);
-        // plugward's own `PYTHONPATH` holds only the plugin, which the survey reads.
-        let is_own_path = |name: &str| name == "PYTHONPATH" && confinement.supplied.get(name).is_some();
+        // plugward's own `PYTHONPATH` holds only the plugin, which the survey reads, and this tier has no user site.
+        let is_own_path =
+            |name: &str| matches!(name, "PYTHONPATH" | "PYTHONNOUSERSITE") && confinement.supplied.get(name).is_some();
         let variables: Vec<_> = confinement.variables().filter(|(name, _)| !is_own_path(name)).collect();
         let candidate = Candidate {
             owner: &self.plugin.id,

@@ -10,13 +10,13 @@ use parking_lot::Mutex;
 use plugward_formats::hook::event_meant_by;
 use plugward_formats::options::Options;
 use plugward_formats::package::Package;
-use plugward_sandbox::grant::Grant;
+use plugward_sandbox::grant::{Grant, Refusal};
 use plugward_sandbox::wasm::{Call, Component, NoServices, Registration};
 use plugward_sandbox::{Confinement, Environment, Failure};
 use tokio::sync::OnceCell;
 
-use super::option_variables;
-use crate::audit::{Action, Entry};
+use super::{option_variables, secrets_of};
+use crate::audit::{Action, Entry, hide_secrets};
 use crate::hooks::Trigger;
 use crate::store::DeclaredHook;
 use crate::{Digest, Runtime};
@@ -41,6 +41,7 @@ pub(crate) struct Entrypoint {
     key: (Digest, Digest),
     options: Arc<Options>,
     variables: Environment,
+    secrets: Vec<(String, String)>,
     missing_option: Option<String>,
     /// The one attempt: what it registered, or why it failed.
     attempt: OnceCell<Result<Arc<Activated>, String>>,
@@ -68,6 +69,7 @@ impl Entrypoints {
                 key,
                 options: options.clone(),
                 variables: option_variables(package, options),
+                secrets: secrets_of(package, options).map(|(key, value)| (key.to_owned(), value)).collect(),
                 missing_option: missing.next().map(|(key, _)| key.clone()),
                 attempt: OnceCell::new(),
             })
@@ -140,8 +142,12 @@ impl Entrypoint {
             Err(Failure::Unavailable(cause)) => anyhow::bail!(cause),
             Err(failure) => Err(failure.to_string()),
         };
-        let refusals = confinement.take_refusals().into_iter().map(Action::Refused);
-        for action in refusals.chain([Action::Activated { error: attempt.as_ref().err().cloned() }]) {
+        let refusals = confinement.take_refusals().into_iter().map(|refusal| {
+            let secrets = self.secrets.iter().map(|(key, value)| (&**key, value.clone()));
+            Action::Refused(Refusal { target: hide_secrets(&refusal.target, secrets), ..refusal })
+        });
+        // The cause is in the plugin's own words, which may quote a secret in any form.
+        for action in refusals.chain([Action::Activated { failed: attempt.is_err() }]) {
             runtime.audit().note(Entry::new(action).about(&self.plugin, self.key.0));
         }
         Ok(attempt)

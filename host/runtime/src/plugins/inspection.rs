@@ -18,6 +18,7 @@ use super::switches::switched_off;
 use super::{Changes, PartState, held_permissions, options_in_force, requests};
 use crate::distribution::Signer;
 use crate::hooks::Placement;
+use crate::policy::{Action, Identity, Policy};
 use crate::session::Visible;
 use crate::store::REMOVAL;
 use crate::{Digest, Session, Source};
@@ -34,6 +35,8 @@ pub enum Status {
     UpdateWaiting,
     /// No part was approved.
     Rejected,
+    /// The administrator's policy does not let it load, whatever was approved.
+    Forbidden,
 }
 
 /// A plugin, as a listing shows it.
@@ -147,7 +150,9 @@ impl Inspection {
 impl Session {
     /// The plugins that the session can see, in order of name.
     pub fn plugins(&self) -> Result<Vec<Summary>> {
-        Ok(self.view()?.visible.iter().filter(|plugin| !plugin.is_empty_scope()).map(summarize).collect())
+        let view = self.view()?;
+        let listed = view.visible.iter().filter(|plugin| !plugin.is_empty_scope());
+        Ok(listed.map(|plugin| summarize(plugin, &view.snapshot.policy)).collect())
     }
 
     /// Problems with settings, and with plugins that were found in folders.
@@ -166,7 +171,7 @@ impl Session {
             options.0.clone().into_iter().filter(|(key, _)| !package.options[key].sensitive).collect();
 
         let [held, held_now] =
-            [version, &record.current].map(|version| held_permissions(&view.snapshot.settings, visible, version));
+            [version, &record.current].map(|version| held_permissions(&view.snapshot, visible, version));
         let mut asked = requests(&package);
         for permission in &held {
             if !asked.iter().any(|request| request.permission == *permission) {
@@ -201,7 +206,7 @@ impl Session {
         let parts = package.parts();
         Ok(Inspection {
             program_roots: if parts.iter().any(|part| part.is_command) { program_roots() } else { Vec::new() },
-            summary: summarize(visible),
+            summary: summarize(visible, &view.snapshot.policy),
             switched_off: switched_off(record, &package, version),
             // The version in use may be damaged, which must not hold up its replacement.
             changes: record
@@ -240,9 +245,12 @@ fn program_roots() -> Vec<String> {
     SYSTEM_ROOTS.iter().map(ToString::to_string).chain(toolchains).collect()
 }
 
-fn summarize(Visible { record, is_enabled, .. }: &Visible) -> Summary {
+fn summarize(Visible { record, is_enabled, .. }: &Visible, policy: &Policy) -> Summary {
+    let identity = Identity::of(record, &record.current);
     let status = match (record.newest().has(PartState::Waiting), &record.pending) {
         (true, Some(_)) => Status::UpdateWaiting,
+        _ if !policy.permits(Action::UsePlugin(identity)) => Status::Forbidden,
+        _ if policy.imposes(identity) => Status::Ready,
         (true, None) => Status::Waiting,
         _ if record.current.has(PartState::Rejected) && !record.current.has(PartState::Approved) => Status::Rejected,
         _ => Status::Ready,

@@ -5,7 +5,7 @@ use plugward_formats::permission::{Kind, Permission};
 use plugward_sandbox::grant::is_protected_variable;
 use serde_json::Value;
 
-use super::{MAIN, Scope, bound, needs};
+use super::{MAIN, bound, needs};
 use crate::audit::{Action, Entry};
 use crate::store::{Record, Vault};
 use crate::{Session, Source};
@@ -17,9 +17,7 @@ impl Session {
         {
             bail!("{} is a credential of the agent itself, which no plugin can be given", secret.target());
         }
-        if name == Scope::Managed.plugin_name() {
-            self.check_may_weaken(name)?;
-        }
+        self.check_may_weaken(name)?;
         self.change(name, Action::Granted { permissions: permissions.to_vec() }, |record| {
             record.grants.extend(permissions.iter().cloned());
             Ok(())

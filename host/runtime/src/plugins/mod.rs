@@ -23,7 +23,6 @@ use plugward_formats::mcp::Server;
 use plugward_formats::options::{self, Options};
 use plugward_formats::package::Package;
 use plugward_formats::permission::{Kind, Permission, Request};
-use plugward_formats::settings::Settings;
 use plugward_sandbox::grant::{Refusal, Rights};
 use plugward_sandbox::{Environment, Failure};
 
@@ -94,7 +93,7 @@ impl Plugin {
         let data = runtime.0.store.data_folder(record);
         // On a read-only store a guard must still run, if without its data.
         _ = plugward_formats::dirs::create_private(&data);
-        let held = held_permissions(&snapshot.settings, visible, version);
+        let held = held_permissions(snapshot, visible, version);
         let rights = Rights {
             // An option that makes a permission malformed grants nothing.
             approved: held.iter().filter_map(|permission| permission.resolve(&options).ok()?).collect(),
@@ -231,10 +230,13 @@ fn request(kind: Kind, target: &str) -> Request {
 }
 
 /// What was approved, what the user granted unasked, and the variables that their settings list.
-fn held_permissions(settings: &Settings, visible: &Visible, version: &Version) -> Vec<Permission> {
+fn held_permissions(snapshot: &Snapshot, visible: &Visible, version: &Version) -> Vec<Permission> {
+    // A grant can weaken a guard too: one of `BASH_ENV` runs the user's code in it.
+    if snapshot.policy.imposes(Identity::of(&visible.record, version)) {
+        return version.approved.iter().cloned().collect();
+    }
     // The settings go by name alone, and a repository can give its plugin any name.
-    let is_users = !visible.is_from_project && !Identity::of(&visible.record, version).is_managed();
-    let listed = settings.plugin_hook_env.get(&visible.record.name).filter(|_| is_users);
+    let listed = snapshot.settings.plugin_hook_env.get(&visible.record.name).filter(|_| !visible.is_from_project);
     let listed = listed.into_iter().flatten().filter_map(|name| Permission::new(Kind::Env, name).ok());
     version.approved.union(&visible.record.grants).cloned().chain(listed).collect()
 }
@@ -243,6 +245,12 @@ fn held_permissions(settings: &Settings, visible: &Visible, version: &Version) -
 fn options_in_force(package: &Package, record: &Record) -> Options {
     let value = |key| record.options.0.get(key).or(package.options[key].default.as_ref());
     package.options.keys().filter_map(|key| Some((key.clone(), value(key)?.clone()))).collect()
+}
+
+/// The key and value of each sensitive option that the plugin can read.
+pub(crate) fn secrets_of<'a>(package: &'a Package, options: &'a Options) -> impl Iterator<Item = (&'a str, String)> {
+    let sensitive = package.options.iter().filter(|(_, spec)| spec.sensitive);
+    sensitive.filter_map(|(key, _)| Some((&**key, options.text(key)?)))
 }
 
 fn option_variables(package: &Package, options: &Options) -> Environment {

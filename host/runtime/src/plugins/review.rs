@@ -10,6 +10,7 @@ use super::suggestions::suggestions;
 use super::{Inspection, MAIN, PartState, requests};
 use crate::Session;
 use crate::audit::{Action, Entry};
+use crate::policy::Identity;
 use crate::store::{DeclaredSkill, Record, Registered, Version};
 
 /// What to approve.
@@ -55,9 +56,9 @@ impl Session {
             Ok(())
         })?;
         self.want_interpreters(&record.id(), &package, &parts);
-        self.runtime
-            .audit()
-            .record(Entry::new(Action::Approved { parts, permissions }).about(&record.name, version.digest))?;
+        let rule = self.runtime.policy()?.approval(Identity::of(&record, version)).map(|ruling| ruling.rule);
+        let entry = Entry { rule, ..Entry::new(Action::Approved { parts, permissions }) };
+        self.runtime.audit().record(entry.about(&record.name, version.digest))?;
         Ok(warning)
     }
 

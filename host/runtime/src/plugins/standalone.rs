@@ -89,7 +89,7 @@ impl Runtime {
         let id = Record::id_of(name, &source);
         // The rest of plugward's own folder is closed to every hook, so the user's scripts go here.
         let own_scripts = Some(base.join("hooks")).filter(|folder| scope != Scope::Project && folder.is_dir());
-        let root = own_scripts.map_or_else(|| self.0.store.data_folder_of(&id), |folder| real_path(&folder));
+        let root = own_scripts.and_then(|it| self.own_folder(&it)).unwrap_or_else(|| self.0.store.data_folder_of(&id));
         let files = match scope {
             Scope::Managed => snapshot.policy.hook_files(),
             Scope::User => Settings::user_files(self.dirs()),

@@ -19,6 +19,9 @@ pub(crate) const PATH_VARIABLES: [&str; 7] = [
     "PLUGIN_ROOT",
 ];
 
+/// Keeps the user's own programs, and the Python modules in `~/.local/lib`, out of the administrator's guards.
+const SYSTEM_PROGRAMS: [(&str, &str); 2] = [("PATH", "/usr/local/bin:/usr/bin:/bin"), ("PYTHONNOUSERSITE", "1")];
+
 impl Session {
     /// What plugward sets for a command of `plugin`: its folders, and its options that are not sensitive.
     pub(crate) fn plugin_variables(&self, plugin: &Plugin) -> BTreeMap<String, String> {
@@ -32,11 +35,9 @@ impl Session {
         };
         let folders = PATH_VARIABLES.iter().filter_map(|&name| Some((name, folder(name)?.to_str()?)));
         let id = is_muse.then(|| ("MUSE_PLUGIN_ID", plugin.name()));
-        // With the user's own, the `python3` of the administrator's guard would be whatever the user likes.
-        let path = plugin.is_imposed.then_some(("PATH", "/usr/local/bin:/usr/bin:/bin"));
         folders
             .chain(id)
-            .chain(path)
+            .chain(SYSTEM_PROGRAMS.into_iter().filter(|_| plugin.is_imposed))
             .chain(plugin.variables.iter())
             .map(|(name, value)| (name.into(), value.into()))
             .collect()

@@ -1,13 +1,10 @@
 //! Applies the policy to what a runtime does, and records each objection.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use plugward_formats::hook::{Answer, Decision, Event, Verdict};
+use plugward_formats::hook::Decision;
 use plugward_formats::options::Options;
 use plugward_formats::package::Package;
-use plugward_formats::tool::{Use, canonical_name};
-use serde_json::Value;
 
 use super::{Action, Identity, Policy, Ruling};
 use crate::audit::{self, Entry};
@@ -24,7 +21,12 @@ impl Runtime {
 
     /// Fails if the policy forbids `action`. Every objection is logged, those that are only reported too.
     pub(crate) fn decide(&self, action: Action<'_>) -> Result<(), Ruling> {
-        let rulings: Vec<_> = self.policy()?.objections(action).collect();
+        self.decide_under(&*self.policy()?, action)
+    }
+
+    /// As [`Self::decide`], for a caller who has just read the policy.
+    pub(crate) fn decide_under(&self, policy: &Policy, action: Action<'_>) -> Result<(), Ruling> {
+        let rulings: Vec<_> = policy.objections(action).collect();
         let plugin = match action {
             Action::UsePlugin(plugin) | Action::Weaken(plugin) => Some(plugin),
             _ => None,
@@ -34,7 +36,7 @@ impl Runtime {
     }
 }
 
-fn entry(Ruling { effect, rule, enforced, .. }: &Ruling, plugin: Option<Identity<'_>>) -> Entry {
+pub(super) fn entry(Ruling { effect, rule, enforced, .. }: &Ruling, plugin: Option<Identity<'_>>) -> Entry {
     let action = audit::Action::Policy { effect: effect.clone(), enforced: *enforced };
     let (plugin, digest) = plugin.map(|it| (it.name.to_owned(), it.digest)).unzip();
     Entry { plugin, digest, rule: Some(rule.clone()), ..Entry::new(action) }
@@ -51,7 +53,7 @@ impl Session {
         rulings.into_iter().inspect(log).filter(|ruling| ruling.enforced).collect()
     }
 
-    /// Fails if the policy keeps the user from taking anything from the plugin of this name.
+    /// Fails if the policy keeps the user from changing the plugin of this name.
     pub(crate) fn check_may_weaken(&self, name: &str) -> anyhow::Result<()> {
         let record = self.view()?.find(name)?.record.clone();
         Ok(self.runtime.decide(Action::Weaken(Identity::of(&record, &record.current)))?)
@@ -95,41 +97,6 @@ impl Session {
             }
         }
         rulings.into_iter()
-    }
-
-    /// Adds the tool rules' word on a call, as the hooks have left it. Returns the rule that then decides.
-    pub(crate) fn apply_tool_rules(&self, policy: &Policy, event: &Event, verdict: &mut Verdict) -> Option<String> {
-        let call = event.tool().filter(|_| policy.has_tool_rules() && event.is_gating())?;
-        // An input that cannot be read falls under every rule that restricts its tool.
-        let input = serde_json::from_str(verdict.updated_input.as_deref().unwrap_or(&call.input).get());
-        let cwd = Path::new(event.cwd.as_deref().unwrap_or("/"));
-        let mut deciding = None;
-        for ruling in self.rule_on_call(policy, &call.name, &input.unwrap_or_default(), cwd) {
-            if ruling.enforced && ruling.decision >= verdict.decision {
-                let reason = Some(format!("plugward: {ruling}"));
-                verdict.add(Answer { decision: ruling.decision, reason, ..Answer::default() });
-                deciding = Some(ruling.rule);
-            } else if !ruling.enforced && ruling.decision > Decision::Allow {
-                self.runtime.audit().note(entry(&ruling, None).in_session(self.id()));
-            }
-        }
-        deciding
-    }
-
-    /// Each file's tool rule for a call.
-    pub(super) fn rule_on_call(&self, policy: &Policy, tool: &str, input: &Value, cwd: &Path) -> Vec<Ruling> {
-        let call = Use { tool, input, cwd, home: self.places.home.as_deref() };
-        // A rule on `Edit` is about any change to a file. A relative path in a rule still restricts
-        // once the agent has moved to another folder.
-        let edits = matches!(canonical_name(tool), "Write" | "NotebookEdit").then_some(Use { tool: "Edit", ..call });
-        let readings: Vec<_> = [call].into_iter().chain(edits).collect();
-        let workspace = self.workspace().filter(|workspace| *workspace != cwd);
-        let strongest = |layer: &super::Layer| {
-            let from_workspace = readings.iter().filter_map(|it| layer.rule_on(&Use { cwd: workspace?, ..*it }));
-            let restricting = from_workspace.filter(|ruling| ruling.decision > Decision::Allow);
-            readings.iter().filter_map(|it| layer.rule_on(it)).chain(restricting).max_by_key(|ruling| ruling.decision)
-        };
-        policy.layers.iter().filter_map(strongest).collect()
     }
 }
 

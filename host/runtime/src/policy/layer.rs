@@ -10,22 +10,29 @@ use plugward_formats::options::Options;
 use plugward_formats::package;
 use plugward_formats::permission::{Kind, Permission, Right};
 use plugward_formats::policy::{Document, Lined, List, Mode};
+use plugward_formats::tool::{ToolList, ToolRule, misspelt_tool};
 use plugward_sandbox::grant::{Bound, Ceiling};
 
 use super::place;
 use crate::Digest;
 use crate::distribution::Signer;
 
+/// How many digits of a digest a listing shows.
+const SHORT_DIGEST: usize = 12;
+
 #[derive(Debug)]
 pub(super) struct Layer {
     pub path: PathBuf,
     pub document: Document,
     pub ceiling: Ceiling,
+    /// Of its text.
+    pub digest: Digest,
 }
 
 impl Layer {
     pub fn parse(yaml: &str, path: &Path) -> Result<Self, Diagnostic> {
-        let layer = Self { path: path.into(), document: Document::parse(yaml, path)?, ceiling: Ceiling::default() };
+        let (document, digest) = (Document::parse(yaml, path)?, Digest::of(yaml));
+        let layer = Self { path: path.into(), document, ceiling: Ceiling::default(), digest };
         layer.check_entries()?;
         Ok(Self { ceiling: layer.read_ceiling()?, ..layer })
     }
@@ -53,6 +60,12 @@ impl Layer {
             [&it.allowed_sources, &it.allowed_marketplaces, &it.allowed_signers].iter().any(|list| list.0.is_some());
         for plugins in [&it.required_plugins, &it.preapproved_plugins] {
             self.read_each(plugins, |plugin| check_plugin(plugin, limits_origins))?;
+        }
+        self.read_each(&it.allowed_skill_scripts, |skill| {
+            skill.split_once(':').map_or(Ok(()), |(plugin, _)| check_plugin(plugin, limits_origins))
+        })?;
+        for Lined { value, line } in it.tool_rules.entries() {
+            check_condition(&value.condition).map_err(|cause| Diagnostic::error(&self.path, cause).at_line(*line))?;
         }
         Ok(())
     }
@@ -120,13 +133,36 @@ fn check_server(server: &str) -> Result<(), String> {
 }
 
 fn check_plugin(plugin: &str, may_be_named: bool) -> Result<(), String> {
+    // Listings show the start of a digest, which would pass for a name that no plugin has.
+    if plugin.len() >= SHORT_DIGEST && plugin.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Err(format!("`{plugin}` is part of a digest; write all of it, as `plugward plugin list --json` does"));
+    }
     if !package::is_name(plugin) {
         return plugin.parse::<Digest>().map(drop).map_err(|cause| format!("{cause}, or a plugin's name"));
     }
     may_be_named.then_some(()).ok_or_else(|| {
         format!(
-            "anyone can name a plugin `{plugin}`; write its digest, or set `allowed_sources`, \
-             `allowed_marketplaces` or `allowed_signers` in this file"
+            "anyone can name a plugin `{plugin}`, so a name counts only in a file that sets `allowed_sources`, \
+             `allowed_marketplaces` or `allowed_signers`"
         )
     })
+}
+
+/// The set of tools is open, so only the likely slips can be told from a tool that is yet to come.
+fn check_condition(condition: &ToolRule) -> Result<(), String> {
+    let written = condition.to_string();
+    let fix = match (condition.tool(), misspelt_tool(condition.tool())) {
+        (_, Some(meant)) => format!("write `{meant}`"),
+        (tool, _) if tool.starts_with("mcp") && !tool.starts_with("mcp__") && !tool.starts_with("mcp*") => {
+            "write `mcp__SERVER__TOOL`, with two underscores each time".into()
+        }
+        ("WebFetch", _) if written.contains('/') => "write `WebFetch(domain:HOST)`".into(),
+        _ if written.parse::<ToolList>().is_ok_and(|list| list.0.len() > 1) => "write a rule for each".into(),
+        _ if written.ends_with("()") => "leave out the brackets for all of the tool's calls".into(),
+        ("Bash", _) if written.contains(['–', '—', '‘', '’', '“', '”']) => {
+            "write plain hyphens and quotes".into()
+        }
+        _ => return Ok(()),
+    };
+    Err(format!("`{condition}` would match no call; {fix}"))
 }

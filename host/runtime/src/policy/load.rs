@@ -18,6 +18,7 @@ use crate::stamps::Stamps;
 
 const MAIN_FILE: &str = "policy.yaml";
 const DROP_INS: &str = "policy.d";
+const SCRIPTS: &str = "hooks";
 
 /// Where a runtime gets its policy.
 pub(crate) struct Origin(Mutex<Option<Arc<Policy>>>);
@@ -45,7 +46,7 @@ impl Policy {
     pub fn managed() -> Result<Self, Diagnostic> {
         let mut reader = Reader { stamps: Stamps::take([]), is_managed: true };
         let files = reader.files_in(dirs::MANAGED.as_ref())?;
-        reader.read(&files)
+        reader.read(&files, dirs::MANAGED.as_ref())
     }
 
     /// A draft: one file, or a folder that is laid out as the machine's is. Anyone may own it.
@@ -55,7 +56,7 @@ impl Policy {
         if files.is_empty() {
             return Err(Diagnostic::error(path, format!("holds no {MAIN_FILE}, and no file in {DROP_INS}")));
         }
-        reader.read(&files)
+        reader.read(&files, if path.is_dir() { path } else { dirs::MANAGED.as_ref() })
     }
 }
 
@@ -92,14 +93,15 @@ impl Reader {
         entries.map_err(|error| unreadable(folder, &error))
     }
 
-    fn read(mut self, files: &[PathBuf]) -> Result<Policy, Diagnostic> {
-        let mut layers = Vec::new();
+    fn read(mut self, files: &[PathBuf], folder: &Path) -> Result<Policy, Diagnostic> {
+        let (mut layers, scripts) = (Vec::new(), folder.join(SCRIPTS));
         for file in files {
             self.admit(file)?;
             let layer = Layer::parse(&text::read(file)?, file)?;
             if let Some(hooks) = layer.hook_file() {
                 self.admit(&hooks.0)?;
-                check_hooks(hooks)?;
+                self.list(&scripts)?.iter().try_for_each(|script| self.admit(script))?;
+                check_hooks(hooks, &scripts)?;
             }
             layers.push(layer);
         }
@@ -133,11 +135,13 @@ fn unreadable(path: &Path, error: &std::io::Error) -> Diagnostic {
 }
 
 /// A slip in a user's settings costs one hook. Here that hook is a guard, so it costs the policy.
-fn check_hooks(file: (PathBuf, Dialect)) -> Result<(), Diagnostic> {
+fn check_hooks(file: (PathBuf, Dialect), scripts: &Path) -> Result<(), Diagnostic> {
     let path = file.0.clone();
     text::read_json::<serde_json::Value>(&path)?;
-    let package = Package::from_settings(dirs::MANAGED.as_ref(), "", &[file]);
-    match package.diagnostics.into_iter().find(|problem| problem.severity == Severity::Error) {
+    let package = Package::from_settings(scripts, "", &[file]);
+    // A warning with no fix is about an event or a key that may be yet to come.
+    let is_slip = |problem: &Diagnostic| problem.severity == Severity::Error || problem.fix.is_some();
+    match package.diagnostics.into_iter().find(is_slip) {
         Some(problem) => Err(problem),
         None if package.hooks.is_empty() => {
             Err(Diagnostic::error(path, "has no hooks")

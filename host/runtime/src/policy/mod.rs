@@ -3,6 +3,7 @@
 //! A policy is a list of files, and an action must pass each of them. So a drop-in can add rules and
 //! never lift another file's, and one file can be on trial while the others hold.
 
+mod calls;
 mod enforce;
 mod explain;
 mod layer;
@@ -88,9 +89,12 @@ pub(crate) enum Action<'a> {
     RunHooks(&'a str),
     UseTier(Tier),
     UseServer(&'a mcp::Server),
-    RunSkillShell,
-    /// Running, for a model, a script of the skill that has this name in the catalog.
-    RunSkillScript(&'a str),
+    /// Running a command or a script of the skill that has this name in the catalog.
+    RunSkillCommand {
+        skill: &'a str,
+        /// Whether any user or project could have chosen that name.
+        is_self_named: bool,
+    },
     /// Listing or calling the tool of this full name.
     CallTool(&'a str),
 }
@@ -162,6 +166,11 @@ impl Policy {
         self.layers.iter().map(|it| ListedFile { path: it.path.clone(), enforced: it.is_enforced() }).collect()
     }
 
+    /// Changes whenever its rules may have.
+    pub(crate) fn digest(&self) -> Digest {
+        Digest::of_pieces(self.layers.iter().map(|layer| layer.digest))
+    }
+
     /// The most that any plugin may touch and use.
     pub fn ceiling(&self) -> &Arc<Ceiling> {
         &self.ceiling
@@ -186,9 +195,14 @@ impl Policy {
         !self.permits(Action::Weaken(plugin))
     }
 
-    /// Whether a package needs no review.
-    pub(crate) fn preapproves(&self, plugin: Identity<'_>) -> bool {
-        self.enforced().any(|layer| layer.approval(plugin).is_some())
+    /// Whether it has hooks or plugins that every call must pass.
+    fn imposes_any(&self) -> bool {
+        !self.permits(Action::WorkWith(&[])) || self.enforced().any(|layer| layer.hook_file().is_some())
+    }
+
+    /// The rule that spares a package its review.
+    pub(crate) fn approval(&self, plugin: Identity<'_>) -> Option<Ruling> {
+        self.enforced().find_map(|layer| layer.approval(plugin))
     }
 
     pub(crate) fn trusts(&self, signer: &Signer) -> bool {

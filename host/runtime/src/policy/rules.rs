@@ -1,7 +1,7 @@
 //! What one file says of an action. Nothing here does I/O.
 
 use plugward_formats::hook::Decision;
-use plugward_formats::mcp::{Server, Transport};
+use plugward_formats::mcp::{Remote, Server, Transport};
 use plugward_formats::policy::{Lined, List, lies_within};
 use plugward_formats::tool::{CallRule, RuleAction, Use};
 use serde_json::Value;
@@ -42,16 +42,23 @@ impl Layer {
                 deny(it.wasm_only.line_if(|only| *only), &|| "allows only Wasm code".into())
             }
             Action::UseServer(server) => {
-                let unlisted = it.allowed_mcp_servers.line_unless_any(|allowed| is_server(allowed, server));
-                deny(unlisted, &|| format!("does not allow the MCP server `{}`", server.name))
+                let (name, allowed) = (&server.name, &it.allowed_mcp_servers);
+                let unlisted = allowed.line_unless_any(|allowed| is_server(allowed, server));
+                deny(unlisted, &|| format!("does not allow the MCP server `{name}` as it is declared")).or_else(|| {
+                    let Transport::Remote(Remote { headers_helper: Some(helper), .. }) = &server.transport else {
+                        return None;
+                    };
+                    deny(allowed.line_unless_any(|allowed| allowed == helper), &|| {
+                        format!("does not allow the `headersHelper` of the MCP server `{name}`")
+                    })
+                })
             }
-            Action::RunSkillShell => {
+            Action::RunSkillCommand { skill, is_self_named } => {
+                let unlisted = it.allowed_skill_scripts.line_unless_any(|allowed| allowed == skill && !is_self_named);
                 deny(it.allow_skill_shell.line_if(|allowed| !allowed), &|| "lets no skill run commands".into())
                     .or_else(|| self.objection(Action::UseTier(Tier::Process)))
+                    .or_else(|| deny(unlisted, &|| format!("does not let {skill} run commands")))
             }
-            Action::RunSkillScript(skill) => deny(it.allowed_skill_scripts.line_unless_any(|it| it == skill), &|| {
-                format!("does not let {skill} run scripts")
-            }),
             Action::CallTool(tool) => {
                 let call = Use { tool, input: &Value::Null, cwd: "/".as_ref(), home: None };
                 self.rule_on(&call).filter(|ruling| ruling.decision == Decision::Deny)
@@ -105,7 +112,7 @@ impl Layer {
 
 impl Identity<'_> {
     fn is(&self, name_or_digest: &str) -> bool {
-        name_or_digest == self.name || name_or_digest.parse() == Ok(self.digest)
+        name_or_digest.eq_ignore_ascii_case(self.name) || name_or_digest.parse() == Ok(self.digest)
     }
 
     fn is_implicit(&self) -> bool {
@@ -122,11 +129,21 @@ fn line_of(plugins: &List, plugin: Identity<'_>) -> Option<usize> {
     plugins.entries().find(|entry| plugin.is(&entry.value)).map(|entry| entry.line)
 }
 
+/// Whether a word of a command line is of the form `NAME=VALUE`.
+fn is_setting(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+}
+
 /// A server's name proves nothing, as whoever declares it chooses that.
 fn is_server(allowed: &str, server: &Server) -> bool {
     match &server.transport {
-        Transport::Stdio { command, args, .. } => {
-            shlex::split(allowed).is_some_and(|words| words.iter().eq([command].into_iter().chain(args)))
+        // Variables and a folder can make any line run other code, as `NODE_OPTIONS` does.
+        Transport::Stdio { command, args, env, cwd } => {
+            let words = shlex::split(allowed).unwrap_or_default();
+            let (settings, line) = words.split_at(words.iter().take_while(|word| is_setting(word)).count());
+            let is_listed =
+                |(name, value): (_, &String)| ["*", value].iter().any(|it| settings.contains(&format!("{name}={it}")));
+            line.iter().eq([command].into_iter().chain(args)) && env.iter().all(is_listed) && cwd.is_none()
         }
         // The user's variables could lead anywhere, unless the administrator wrote the very same.
         Transport::Remote(remote) if remote.url.contains("${") => remote.url == allowed,

@@ -110,6 +110,14 @@ fn an_entry_that_could_never_match_or_that_anyone_could_meet_is_refused() {
         ("banned_plugins: ['sha256:12']", "is not a digest"),
         ("preapproved_plugins: [tools]", "anyone can name a plugin `tools`"),
         ("required_plugins: [tools]", "anyone can name a plugin `tools`"),
+        ("allowed_skill_scripts: ['tools:deploy']", "anyone can name a plugin `tools`"),
+        ("tool_rules:\n- {id: a, action: deny, condition: Bahs(rm *)}", "p.yaml:2: `Bahs(rm *)` would match no call"),
+        ("tool_rules: [{id: a, action: deny, condition: mcp_github_push}]", "two underscores"),
+        ("tool_rules: [{id: a, action: deny, condition: 'WebFetch(https://a.example)'}]", "domain:HOST"),
+        ("tool_rules: [{id: a, action: deny, condition: 'Bash(rm *), Bash(dd *)'}]", "a rule for each"),
+        ("tool_rules: [{id: a, action: deny, condition: 'Bash(rm –rf *)'}]", "plain hyphens"),
+        ("tool_rules: [{id: a, action: deny, condition: 'Bash()'}]", "leave out the brackets"),
+        ("banned_plugins: [cd1b86cfb064]", "is part of a digest"),
     ] {
         let message = Policy::parse(yaml, "p.yaml".as_ref()).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");

@@ -55,14 +55,28 @@ pub struct Session {
     pub(crate) places: Arc<Places>,
     /// The hooks of the skills and agents that this handle has in use.
     pub(crate) scoped_hooks: Vec<ScopedHooks>,
-    /// Whether its events reach no other hooks than those.
-    pub(crate) has_only_scoped_hooks: bool,
+    pub(crate) audience: Audience,
     pub(crate) trial: Option<Arc<Trial>>,
     /// The embedder's own folders of skills.
     pub(crate) skill_folders: Vec<PathBuf>,
     /// The agent that this handle acts for, inside a conversation.
     pub(crate) agent: Option<Arc<Profile>>,
     state: Arc<State>,
+}
+
+/// The plugins whose hooks hear a handle's events, beside its scoped hooks.
+#[derive(Clone, Copy)]
+pub(crate) enum Audience {
+    All,
+    /// The managed hooks, and the plugins that the policy requires.
+    Imposed,
+    None,
+}
+
+impl Audience {
+    pub fn includes(self, plugin: &Plugin) -> bool {
+        matches!((self, plugin.is_imposed), (Self::All, _) | (Self::Imposed, true))
+    }
 }
 
 struct State {
@@ -113,7 +127,7 @@ impl Runtime {
             scoped_hooks: Vec::new(),
             skill_folders: Vec::new(),
             agent: None,
-            has_only_scoped_hooks: false,
+            audience: Audience::All,
             trial: None,
             state,
         }
@@ -209,6 +223,11 @@ impl Session {
     /// Looks again at the plugins in folders, and at whatever else may have changed with no sign.
     pub fn forget_view(&self) {
         self.state.view.lock().take();
+    }
+
+    /// A handle on the same session, whose events reach only these plugins.
+    pub(crate) fn heard_by(&self, audience: Audience) -> Self {
+        Self { audience, ..self.clone() }
     }
 
     pub(crate) fn servers(&self) -> &Servers {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{Listing, Route, Tool, success};
 use crate::Session;
+use crate::session::View;
 
 impl Session {
     pub(super) async fn add_component_tools(&self, listing: &mut Listing) -> Result<()> {
@@ -28,8 +29,13 @@ impl Session {
         Ok(())
     }
 
-    pub(super) async fn call_component(&self, id: &str, tool: &str, arguments: &JsonObject) -> Result<CallToolResult> {
-        let view = self.view()?;
+    pub(super) async fn call_component(
+        &self,
+        view: &View,
+        id: &str,
+        tool: &str,
+        arguments: &JsonObject,
+    ) -> Result<CallToolResult> {
         let gone = || format!("`{tool}` is gone, as its plugin has been changed, disabled or removed");
         let plugin = view.plugins.iter().find(|plugin| plugin.id == id).with_context(gone)?;
         let activation = plugin.main.as_ref().with_context(gone)?.entrypoint.activate(&self.runtime).await;

@@ -16,7 +16,7 @@ use plugward_sandbox::Confinement;
 use rmcp::model::{self, ContentBlock, ElicitRequestParams, ElicitResult, ServerNotification};
 pub use rmcp::model::{CallToolResult, JsonObject};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 pub(crate) use names::distinct_names;
@@ -170,14 +170,16 @@ impl Session {
     ///
     /// Every failure is a result, in words for the model.
     pub async fn call_tool(&self, tool: &Tool, arguments: JsonObject, listener: Option<Listener>) -> CallToolResult {
-        if let Err(denial) = self.runtime.decide(policy::Action::CallTool(&tool.full_name)) {
-            return failure(denial);
-        }
-        let entry =
-            Entry { plugin: tool.plugin.clone(), ..Entry::new(Action::Called { tool: tool.full_name.clone() }) };
-        self.runtime.audit().note(entry.in_session(self.id()));
-        let result = match &tool.route {
-            Route::Component(plugin) => self.call_component(plugin, &tool.definition.name, &arguments).await,
+        self.try_call(tool, arguments, listener).await.unwrap_or_else(|error| failure(format!("{error:#}")))
+    }
+
+    async fn try_call(&self, tool: &Tool, arguments: JsonObject, listener: Option<Listener>) -> Result<CallToolResult> {
+        let view = self.view()?;
+        self.runtime.decide_under(&view.snapshot.policy, policy::Action::CallTool(&tool.full_name))?;
+        let owner = view.plugins.iter().find(|plugin| Some(plugin.name()) == tool.plugin.as_deref());
+        self.audit_call(&tool.full_name, owner.map(Arc::as_ref));
+        match &tool.route {
+            Route::Component(plugin) => self.call_component(&view, plugin, &tool.definition.name, &arguments).await,
             // These are boxed, so that the size of their futures costs a component's call nothing.
             Route::CodeSkill(name) => Box::pin(self.call_code_skill(name, &arguments)).await.map(success),
             Route::Skills(tool) => Box::pin(self.call_skill_tool(*tool, &arguments.into())).await.map(success),
@@ -185,8 +187,26 @@ impl Session {
                 Box::pin(async { self.server(name)?.call(self, &tool.definition.name, arguments, listener).await })
                     .await
             }
-        };
-        result.unwrap_or_else(|error| failure(format!("{error:#}")))
+        }
+    }
+
+    pub(crate) fn audit_call(&self, tool: &str, owner: Option<&Plugin>) {
+        let action = Action::Called { tool: tool.to_owned() };
+        match owner {
+            Some(plugin) => self.audit(plugin, action),
+            None => self.runtime.audit().note(Entry::new(action).in_session(self.id())),
+        }
+    }
+
+    /// The PreToolUse event of a call that no client has announced.
+    pub(crate) fn event_before(&self, tool: &Tool, input: &JsonObject) -> Value {
+        json!({
+            "hook_event_name": "PreToolUse",
+            "session_id": self.id(),
+            "cwd": self.folder().and_then(|folder| folder.to_str()),
+            "tool_name": tool.full_name,
+            "tool_input": input,
+        })
     }
 
     pub(crate) fn allows(&self, tool: &Tool) -> bool {

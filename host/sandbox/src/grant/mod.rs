@@ -35,7 +35,7 @@ pub struct Rights {
     pub data: Option<PathBuf>,
     /// What it asked for and the user approved, and what the user granted unasked.
     pub approved: Vec<Right>,
-    /// Folders that `approved` may open for reading even if they lie among plugward's own: the skills in use.
+    /// The folders of the skills in use, which may be read even among plugward's own, and above the ceiling.
     pub lent: Vec<PathBuf>,
     /// The administrator's limit on `approved`.
     pub ceiling: Arc<Ceiling>,

@@ -65,9 +65,7 @@ impl Grant {
         let is_off_limits =
             |own: &PathBuf| holds_in_any_case(own, path) || access == Access::Graft && holds_in_any_case(path, own);
         // plugward keeps the transcripts of its own sessions, and many skills, in its own folders.
-        let is_lent = || {
-            self.places.transcript.as_deref() == Some(path) || self.rights.lent.iter().any(|folder| holds(folder, path))
-        };
+        let is_lent = || self.places.transcript.as_deref() == Some(path) || self.is_lent(path);
         let is_off_limits = self.places.forbidden.iter().any(is_off_limits) && !(kind == Kind::Read && is_lent());
         if !is_off_limits && kind == Kind::Read && self.is_system(path) {
             return Ok(Location::Shared);
@@ -91,13 +89,19 @@ impl Grant {
             return if is_users_own { Err(Cause::Protected) } else { Ok(Location::StandIn(stand_in)) };
         }
         let covers = |right: &Right| self.roots(right, kind).any(|root| root.holds(path));
-        self.check(kind, "", covers).map_err(|refusal| refusal.cause)?;
+        if !(kind == Kind::Read && self.is_lent(path)) {
+            self.check(kind, "", covers).map_err(|refusal| refusal.cause)?;
+        }
         let names_it = |depth, right| self.roots(right, kind).any(|root| root.holds(path) && root.depth() >= depth);
         if protected.is_none_or(|depth| self.rights.approved.iter().any(|right| names_it(depth, right))) {
             Ok(Location::Shared)
         } else {
             Err(Cause::Protected)
         }
+    }
+
+    fn is_lent(&self, path: &Path) -> bool {
+        self.rights.lent.iter().any(|folder| holds(folder, path))
     }
 
     /// The private path that stands in for `path`, if that is in home or temp and is not granted.

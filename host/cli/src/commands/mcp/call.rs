@@ -30,7 +30,7 @@ pub async fn run(args: Args, session: &Session, output: Output) -> Result<ExitCo
     let tool = session.tool(&args.tool).await?;
     let (listener, interim) = mpsc::channel(32);
     let (result, ()) =
-        tokio::join!(session.call_tool(&tool, arguments, Some(listener)), attend(interim, answer, output));
+        tokio::join!(session.call_tool_unhooked(&tool, arguments, Some(listener)), attend(interim, answer, output));
 
     let has_failed = result.is_error == Some(true);
     if has_failed && !output.json {

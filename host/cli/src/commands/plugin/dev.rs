@@ -40,7 +40,7 @@ async fn refresh(args: &Args, is_approved: bool, context: &Context) -> Result<()
     let (name, digest) = (plugin.summary.name.clone(), plugin.reviewed_digest());
     let asks_for_more = plugin.permissions.iter().any(|it| it.added && !it.request.optional);
     match plugin.summary.status {
-        Status::Ready | Status::Rejected => {}
+        Status::Ready | Status::Rejected | Status::Forbidden => {}
         status if is_approved || status == Status::UpdateWaiting && !asks_for_more => {
             if let Some(cause) = session.approve(&plugin, &Approval::default()).await? {
                 context.output.warn(format!("{name} {cause}"));

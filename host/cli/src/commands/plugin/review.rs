@@ -45,6 +45,7 @@ pub fn status(plugin: &Summary) -> &'static str {
         Status::Waiting => "waits for review",
         Status::UpdateWaiting => "update waits for review",
         Status::Rejected => "rejected",
+        Status::Forbidden => "forbidden by policy",
     }
 }
 

@@ -107,7 +107,7 @@ impl BuiltIn {
 
 impl Agent {
     pub(super) async fn run_built_in(&mut self, tool: BuiltIn, input: &Value) -> Result<String> {
-        let (confinement, cwd) = (self.profile.confinement(&self.session), self.transcript.cwd().to_owned());
+        let (confinement, cwd) = (self.profile.confinement(&self.session)?, self.transcript.cwd().to_owned());
         let result = match tool {
             BuiltIn::Read => blocking(input, &confinement, files::Read::run).await,
             BuiltIn::Write => blocking(input, &confinement, files::Write::run).await,

@@ -139,6 +139,9 @@ impl Toolbox {
 
 impl Agent {
     pub(in crate::conversation) async fn run_tool(&mut self, tool: &Tool, input: &Value) -> Result<String> {
+        if !matches!(tool, Tool::Extension(_)) {
+            self.session.audit_call(tool.name_for_hooks(), None);
+        }
         match tool {
             Tool::BuiltIn(tool) => self.run_built_in(*tool, input).await,
             Tool::Skill(tool) => self.acting().call_skill_tool(*tool, input).await,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use plugward_formats::hook::{Decision, Event, Verdict};
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Served;
 use crate::tools::{Listener, Tool, failure, text_of};
@@ -16,7 +16,10 @@ const PATIENCE: Duration = Duration::from_secs(600);
 
 impl Served {
     pub(super) async fn call(&self, tool: &Tool, arguments: JsonObject, listener: Listener) -> CallToolResult {
-        if self.offer.hooks && self.session.may_hook_tools() {
+        if !self.offer.hooks {
+            return self.session.call_tool_unhooked(tool, arguments, Some(listener)).await;
+        }
+        if self.session.may_hook_tools() {
             let result = Box::pin(self.call_between_hooks(tool, arguments, listener)).await;
             return result.unwrap_or_else(|error| failure(format!("{error:#}")));
         }
@@ -24,13 +27,7 @@ impl Served {
     }
 
     async fn call_between_hooks(&self, tool: &Tool, input: JsonObject, listener: Listener) -> Result<CallToolResult> {
-        let mut event = json!({
-            "hook_event_name": "PreToolUse",
-            "session_id": self.session.id(),
-            "cwd": self.session.folder().and_then(|folder| folder.to_str()),
-            "tool_name": tool.full_name,
-            "tool_input": input,
-        });
+        let mut event = self.session.event_before(tool, &input);
         let before = self.dispatch(&event).await?;
         match (before.decision, before.reason.unwrap_or_default()) {
             (Decision::Deny, reason) => bail!(reason),
