@@ -106,6 +106,16 @@ test("the keyboard reaches every view, and empty ones say what to do", async (t)
   await photograph(page, "empty");
 });
 
+test("a page whose token is out of date takes a new address", async (t) => {
+  const user = new User(t);
+  const page = await visit(t, user);
+  const token = await page.evaluate(() => sessionStorage.getItem("token"));
+  await page.goto(new URL("#token=old", page.url()).href);
+  await sees(page, "which holds the key");
+  await page.goto(new URL(`#token=${token}`, page.url()).href);
+  await page.getByRole("option").first().waitFor();
+});
+
 test("an update is reviewed by its diff, and calls appear as they happen", async (t) => {
   const user = new User(t);
   const manifest = { name: "team-checks", description: "Checks each tool call against the team's conventions." };
@@ -136,6 +146,9 @@ test("an update is reviewed by its diff, and calls appear as they happen", async
   await sees(page.locator(".added"), "deploys.log");
   await page.reload();
   await sees(page.locator(".added"), "deploys.log");
+  await sees(page, "1.0.0 → 1.2.0");
+  await sees(page, "programs and toolchains");
+  assert.deepEqual(await page.locator(".diff .file").allTextContents(), ["check.sh", "plugin.json"]);
   await photograph(page, "plugins");
   await page.getByRole("button", { name: "Approve" }).click();
   await sees(page.getByRole("status"), "Approved team-checks");
@@ -163,7 +176,7 @@ test("what a plugin writes stays text", async (t) => {
   user.write(`sly/commands/${MARKUP.replace("/", "")}.md`, "A command with markup for its name");
   user.run("plugin", "install", "--approve", user.plugin(manifest, "true"));
   user.call(MARKUP, {});
-  user.plugin(manifest, `# ${MARKUP}`);
+  user.plugin(manifest, `# ${MARKUP}\n++ b/another-file\n`);
   user.run("plugin", "update");
 
   const page = await visit(t, user);
@@ -175,6 +188,7 @@ test("what a plugin writes stays text", async (t) => {
   await isText(".prose");
   await page.keyboard.press("2");
   await isText(".diff");
+  assert.deepEqual(await page.locator(".diff .file").allTextContents(), ["check.sh"]);
   await sees(page.locator(".lead"), `${MARKUP}\\u{202e}`);
   await page.keyboard.press("3");
   await isText(".log");

@@ -41,7 +41,8 @@ impl Drop for Screen<'_> {
 
 #[test]
 fn chat_completes_commands_asks_for_approval_and_cancels_a_turn() {
-    let talk = Talk::new(MODELS[0]);
+    let mut talk = Talk::new(MODELS[0]);
+    talk.user.env.push(("BROWSER".into(), "true".into()));
     talk.skill("fly", "argument-hint: <where to>", "Fly to $ARGUMENTS.");
     talk.model.follow([
         shell("touch landed\n: \u{1b}[2J\u{202e}"),
@@ -69,6 +70,7 @@ fn chat_completes_commands_asks_for_approval_and_cancels_a_turn() {
     screen.press(&["/reload-plugins", "Enter"], "Found 0 plugins");
     screen.press(&["/help", "Enter"], "/swim");
     screen.press(&["/plugins", "Enter"], "No plugin is installed");
+    screen.press(&["/edit_skills", "Enter"], "Edit skills at http://127.0.0.1:");
     screen.press(&["/compact", "Enter"], "was compacted");
     screen.press(&["/exit", "Enter"], "plugward chat --resume");
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::editor::{self, Draft};
 use crate::audit::{Filter, Logged};
 use crate::plugins::{Approval, Inspection};
+use crate::policy::Identity;
 use crate::{Caller, Digest, Session};
 
 /// How many entries of the audit log the page gets at once.
@@ -34,7 +35,8 @@ pub(super) async fn answer(session: &Session, caller: &Caller, request: Request)
             let workspace = session.workspace().map(|folder| folder.to_string_lossy());
             let is_trusted = session.trusted_workspace(&*session.view()?).is_some();
             let is_managed = !session.runtime.policy()?.files().is_empty();
-            Ok(json!({"workspace": workspace, "trusted": is_trusted, "managed": is_managed}))
+            let home = session.places.home.as_ref().map(|folder| folder.to_string_lossy());
+            Ok(json!({"workspace": workspace, "home": home, "trusted": is_trusted, "managed": is_managed}))
         }
         Request::Skills => {
             let catalog = session.skills()?;
@@ -67,11 +69,15 @@ fn describe(session: &Session, name: &str) -> Result<Value> {
     let inspection = session.inspect(name)?;
     // The version in use may be damaged, which must not hold up its replacement.
     let diff = inspection.summary.update.map(|_| session.diff(name).unwrap_or_else(|error| format!("{error:#}")));
+    let (view, policy) = (session.view()?, session.runtime.policy()?);
+    let record = &view.find(name)?.record;
     Ok(json!({
+        "newest": record.newest().label,
+        "imposed": policy.imposes(Identity::of(record, &record.current)),
         "source": inspection.summary.source.to_string(),
         "digest": inspection.reviewed_digest(),
         "problems": Vec::from_iter(inspection.diagnostics.iter().map(ToString::to_string)),
-        "policy": session.explain_plugin(&*session.runtime.policy()?, name).ok(),
+        "policy": session.explain_plugin(&policy, name).ok(),
         "plugin": serde_json::to_value(inspection)?,
         "diff": diff,
     }))
@@ -94,7 +100,8 @@ async fn changed(session: &Session, caller: &Caller, warning: Option<String>) ->
 fn activity(session: &Session, after: i64) -> Result<Value> {
     let log = session.runtime.audit();
     let mut cursor = after.max(log.end()? - MAX_ENTRIES as i64);
-    let with_text = |logged: Logged| json!({"text": logged.entry.to_string(), "entry": logged});
+    let with_text =
+        |logged: Logged| json!({"text": logged.entry.to_string(), "remedy": logged.entry.remedy(), "entry": logged});
     let entries: Vec<_> = log.after(&mut cursor, &Filter::default(), MAX_ENTRIES)?.into_iter().map(with_text).collect();
     Ok(json!({"entries": entries, "cursor": cursor}))
 }

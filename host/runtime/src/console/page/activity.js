@@ -19,6 +19,11 @@ export async function activity(main, { signal }) {
   const quiet = el("input", { type: "checkbox", onchange: draw });
   const tools = el("div.tools", {}, search, el("label.check", {}, quiet, "Hide passes"));
   const body = el("article.pane.wide", {}, trouble, section("Hook latency", charts), section("Events", tools, log));
+  const titles = el(
+    "tr",
+    {},
+    ["Time", "Outcome", "Plugins", "What", "Took"].map((title) => el("th", {}, title)),
+  );
   const none = empty("Nothing has happened yet", "Calls appear here once you ", code("plugward connect"), " an agent.");
 
   function draw() {
@@ -37,7 +42,7 @@ export async function activity(main, { signal }) {
     const isWanted = ({ entry, text }) =>
       !(quiet.checked && entry.decision === "pass") && `${who(entry)} ${text}`.toLowerCase().includes(words);
     const rows = entries.filter(isWanted).slice(-MAX_ROWS).reverse().map(row);
-    fill(log, rows.length ? el("table.log", {}, rows) : el("p.lead", {}, "No event matches."));
+    fill(log, rows.length ? el("table.log", {}, titles, rows) : el("p.lead", {}, "No event matches."));
   }
 
   async function follow() {
@@ -65,16 +70,17 @@ function duration(micros) {
   return micros < 999_500 ? `${(micros / 1000).toPrecision(3)} ms` : `${(micros / 1e6).toFixed(1)} s`;
 }
 
-function row({ entry, text }) {
+function row({ entry, text, remedy }) {
   const kind = entry.decision ?? entry.action;
+  const what = text.replace(`; to allow it, run: ${remedy}`, "").replace(new RegExp(`^${kind}: `), "");
   const slowest = entry.hooks && Math.max(...entry.hooks.map((run) => run.micros));
   return el(
     "tr",
     {},
     el("td.figure", { title: entry.time }, new Date(entry.time).toLocaleTimeString()),
     el("td", {}, badge(kind.replaceAll("_", " "), TONES[kind])),
-    el("td.who", {}, who(entry)),
-    el("td.what", {}, text.startsWith(`${kind}: `) ? text.slice(kind.length + 2) : text),
+    el("td.who", { title: who(entry) }, who(entry)),
+    el("td.what", {}, what, remedy && el("small", {}, "To allow it: ", code(remedy))),
     el("td.figure", {}, entry.hooks && duration(slowest)),
   );
 }
@@ -93,7 +99,12 @@ function chart(name, runs) {
     "figure",
     {},
     el("figcaption.row", {}, el("b", {}, name), el("small", {}, runs.length === 1 ? "1 call" : `${runs.length} calls`)),
-    el("div.row", {}, el("big", {}, duration(median)), el("small", {}, `median · p95 ${duration(high)}`)),
+    el(
+      "div.row",
+      {},
+      el("big", {}, duration(median), el("small", {}, "median")),
+      el("small", {}, `p95 ${duration(high)}`),
+    ),
     el("div.bars", { role: "img", ariaLabel: `The times of the last ${bars.length} calls of ${name}` }, bars),
   );
 }

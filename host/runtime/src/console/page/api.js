@@ -1,7 +1,8 @@
 // Requests to plugward.
 
-// The token leaves the address at once, so that it stays out of bookmarks and screenshots.
-if (location.hash.startsWith("#token=")) {
+/** Takes the token out of the address, so that it stays out of bookmarks and screenshots. */
+export function takeToken() {
+  if (!location.hash.startsWith("#token=")) return;
   sessionStorage.setItem("token", location.hash.slice("#token=".length));
   history.replaceState(null, "", "#skills");
 }

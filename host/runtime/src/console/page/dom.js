@@ -27,6 +27,9 @@ export const notice = (tone, ...children) => el(`p.notice.${tone}`, {}, children
 
 export const empty = (title, ...advice) => el("div.empty", {}, el("h2", {}, title), el("p", {}, advice));
 
+/** A path as its user would type it. */
+export const fromHome = (path, { home }) => (path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path);
+
 export const code = (text) => el("code", {}, text);
 
 export const key = (text) => el("kbd", { ariaHidden: "true" }, text);

@@ -1,8 +1,8 @@
 // Switches between the views. Each fills `main`, and stops its work when `signal` aborts.
 
 import { activity } from "./activity.js";
-import { ask } from "./api.js";
-import { badge, el, empty, fill } from "./dom.js";
+import { ask, takeToken } from "./api.js";
+import { badge, el, empty, fill, toast } from "./dom.js";
 import { plugins } from "./plugins.js";
 import { skills } from "./skills.js";
 
@@ -11,6 +11,8 @@ const VIEWS = { "#skills": skills, "#plugins": plugins, "#activity": activity };
 let current = new AbortController();
 
 async function route() {
+  takeToken();
+  toast();
   current.abort();
   current = new AbortController();
   const { signal } = current;

@@ -1,7 +1,7 @@
 // The skill picker.
 
 import { ask } from "./api.js";
-import { badge, button, code, el, empty, fill, key, notice, picker, prose, toast } from "./dom.js";
+import { badge, button, code, el, empty, fill, fromHome, key, notice, picker, prose, toast } from "./dom.js";
 import { editSkill, newSkill } from "./editor.js";
 
 export async function skills(main, { signal, overview }) {
@@ -41,7 +41,7 @@ export async function skills(main, { signal, overview }) {
     return [
       el("div.title", {}, el("h2", {}, `/${skill.name}`), skill.argument_hint && code(skill.argument_hint), action),
       el("p.lead", {}, skill.description),
-      skill.origin !== "built-in" && el("p.path", {}, skill.path),
+      skill.origin !== "built-in" && el("p.path", {}, fromHome(skill.path, overview)),
       skill.shadowed_by && notice("warn", `A ${skill.shadowed_by} skill has this one's plain name.`),
       skill.kind === "code" ? notice("plain", "This skill is code in a plugin, with no text to read.") : prose(markup),
     ];
