@@ -44,6 +44,8 @@ fn with_files(names: &[&str], text: &str, read: impl FnOnce(&Path)) {
     let root = env::temp_dir().join(format!("plugward-fuzz-{}", process::id())).join(names[0].replace('/', "-"));
     for file in names.iter().map(|name| root.join(name)) {
         fs::create_dir_all(file.parent().unwrap()).unwrap();
+        // File systems flush a file that is overwritten, which is forty times slower.
+        _ = fs::remove_file(&file);
         fs::write(file, text).unwrap();
     }
     read(&root);

@@ -19,8 +19,12 @@ use crate::harness::*;
 
 const ROUNDS: usize = 10;
 const SENDERS: usize = 4;
-const CHANGES_PER_ROUND: usize = 6;
-const EVENTS_PER_SESSION: usize = 250;
+
+/// Enough that by halfway every slot of the pool has held some version's memory, which it keeps mapped.
+const CHANGES_PER_ROUND: usize = 10;
+
+/// Many more than the daemon remembers, as each that it does remember holds the code that it began with.
+const SESSIONS_PER_ROUND: usize = 400;
 
 /// One in how many events; its tool, which only the plugin of that name hooks; its command; the
 /// hook's outcome; and the verdict.
@@ -45,7 +49,8 @@ const SHELL_HOOK: &str =
 struct Soak {
     user: User,
     socket: PathBuf,
-    sent: AtomicUsize,
+    events_per_session: usize,
+    sessions: AtomicUsize,
     /// Each counts up before a change and again after it, so it is odd while one is under way.
     updates: AtomicUsize,
     switches: AtomicUsize,
@@ -64,10 +69,10 @@ struct Usage {
 #[ignore = "takes minutes; run scripts/soak"]
 fn verdicts_stay_right_and_nothing_leaks() {
     let events: usize = env::var("SOAK_EVENTS").map_or(1_000_000, |count| count.parse().unwrap());
-    let (soak, start) = (Soak::new(), Instant::now());
+    let (soak, start) = (Soak::new(events / ROUNDS / SESSIONS_PER_ROUND), Instant::now());
     let daemon = soak.user.daemon_pid();
     let usages: [Usage; ROUNDS] = std::array::from_fn(|round| {
-        soak.run_round(events * round / ROUNDS, events / ROUNDS);
+        soak.run_round(round * SESSIONS_PER_ROUND);
         let usage = Usage::at_rest(&Path::new("/proc").join(daemon.to_string()));
         println!("{:>9} events in {:>4.0?}: {usage:?}", events * (round + 1) / ROUNDS, start.elapsed());
         usage
@@ -86,7 +91,7 @@ fn verdicts_stay_right_and_nothing_leaks() {
 }
 
 impl Soak {
-    fn new() -> Self {
+    fn new(events_per_session: usize) -> Self {
         let user = User::new();
         user.install_probe("guard", &["matcher=guard", "guard=true"]);
         user.install_probe("hasty", &["matcher=hasty", "timeout_ms=10"]);
@@ -97,19 +102,19 @@ impl Soak {
         user.dispatch(&user.event("Stop", json!({})));
         let files = user.store().join("run").read_dir().unwrap().map(|entry| entry.unwrap().path());
         let socket = files.into_iter().find(|file| file.extension().is_some_and(|it| it == "sock")).unwrap();
-        let soak = Self { user, socket, sent: 0.into(), updates: 0.into(), switches: 0.into() };
+        let soak = Self { user, socket, events_per_session, sessions: 0.into(), updates: 0.into(), switches: 0.into() };
         soak.update();
         soak
     }
 
-    fn run_round(&self, first: usize, count: usize) {
-        self.sent.store(first, SeqCst);
-        let next_session = || Some(self.sent.fetch_add(EVENTS_PER_SESSION, SeqCst)).filter(|at| *at < first + count);
+    fn run_round(&self, first: usize) {
+        self.sessions.store(first, SeqCst);
+        let next_session = || Some(self.sessions.fetch_add(1, SeqCst)).filter(|at| *at < first + SESSIONS_PER_ROUND);
         thread::scope(|scope| {
             let send = || std::iter::from_fn(next_session).for_each(|at| self.run_session(at));
             let senders = [(); SENDERS].map(|()| scope.spawn(send));
             for change in 0..CHANGES_PER_ROUND {
-                let is_due = || self.sent.load(SeqCst) >= first + count * change / CHANGES_PER_ROUND;
+                let is_due = || self.sessions.load(SeqCst) >= first + SESSIONS_PER_ROUND * change / CHANGES_PER_ROUND;
                 while !is_due() && !senders.iter().all(|sender| sender.is_finished()) {
                     thread::sleep(Duration::from_millis(10));
                 }
@@ -129,14 +134,14 @@ impl Soak {
     }
 
     /// Half of all sessions never say that they have ended.
-    fn run_session(&self, first: usize) {
-        let event = |name, fields| in_session(&format!("session-{first}"), self.user.event(name, fields)).to_string();
+    fn run_session(&self, session: usize) {
+        let event = |name, fields| in_session(&format!("session-{session}"), self.user.event(name, fields)).to_string();
         let blank = event("PreToolUse", json!({"tool_name": "%", "tool_input": {"command": "%"}}));
         let blank: Vec<_> = blank.split('%').collect();
         let call = |tool: &str, command: &str| [blank[0], tool, blank[1], command, blank[2]].concat();
         let ask = |tool: &str, command: &str| self.send(&call(tool, command)).stdout;
         let (oldest, mut pinned) = (self.updates.load(SeqCst) / 2, None);
-        for number in first..first + EVENTS_PER_SESSION {
+        for number in session * self.events_per_session..(session + 1) * self.events_per_session {
             if number.is_multiple_of(89) {
                 self.misbehave(&call("guard", "sleep 5"));
             }
@@ -164,7 +169,7 @@ impl Soak {
                 _ => expect(&ask("guard", &format!("context {number}")), "pass", &format!(r#"["{number}"]"#)),
             }
         }
-        if (first / EVENTS_PER_SESSION).is_multiple_of(2) {
+        if session.is_multiple_of(2) {
             self.send(&event("SessionEnd", json!({})));
         }
     }

@@ -49,3 +49,7 @@ pub use workspace::real_path;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]
 struct Manual;
+
+#[cfg(test)]
+#[path = "../../../tests/support/seeded.rs"]
+mod testing;

@@ -83,6 +83,8 @@ fn grant(held: &Lists, policy: &Policy) -> Grant {
 }
 
 proptest! {
+    #![proptest_config(crate::testing::seeded(256))]
+
     /// Requests, approvals, grants and `pluginHookEnv` all end in one list, so this tries any such list.
     #[test]
     fn a_plugin_gets_just_what_it_holds_and_every_files_ceiling_leaves(held in lists(), one in lists(), other in lists()) {
