@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use plugward_formats::text::printable;
 use plugward_runtime::distribution::{Failed, Installed, Observer, Outcome, Progress, Report};
 use plugward_runtime::plugins::{Approval, Changes, Difference};
@@ -41,17 +41,11 @@ pub async fn conclude(
     approving: Approving,
     covers: fn(&Installed) -> bool,
 ) -> Result<()> {
-    for installed in &mut report.plugins {
-        if approving.approve
-            && installed.needs_review
-            && !installed.is_dependency
-            && covers(installed)
-            && let Err(error) = approve(context, installed, approving).await
-        {
-            report.failed.push(Failed::new(&installed.name, &error));
-        }
-        warn(context.output, installed);
+    if approving.approve {
+        let approval = Approval { with_suggested: approving.suggested, ..Approval::default() };
+        approve(context, &mut report, &approval, covers).await?;
     }
+    report.plugins.iter().for_each(|installed| warn(context.output, installed));
     context.output.show(&report, |page| {
         report.plugins.iter().for_each(|installed| describe(page, installed));
         if report.plugins.is_empty() && report.failed.is_empty() {
@@ -77,13 +71,25 @@ pub fn ensure_none(failed: &[Failed]) -> Result<()> {
     }
 }
 
-async fn approve(context: &Context, installed: &mut Installed, approving: Approving) -> Result<()> {
-    let session = context.session();
-    let shown = session.inspect(&installed.name)?;
-    ensure!(shown.reviewed_digest() == installed.digest, "another version came in meanwhile; review that");
-    let approval = Approval { with_suggested: approving.suggested, ..Approval::default() };
-    installed.warnings.extend(session.approve(&shown, &approval).await?.map(|cause| format!("it {cause}")));
-    installed.set_approved();
+async fn approve(
+    context: &Context,
+    report: &mut Report,
+    approval: &Approval,
+    covers: fn(&Installed) -> bool,
+) -> Result<()> {
+    let waiting =
+        Vec::from_iter(report.plugins.iter_mut().filter(|it| it.needs_review && !it.is_dependency && covers(it)));
+    let versions = Vec::from_iter(waiting.iter().map(|it| (it.name.as_str(), it.digest)));
+    let outcomes = context.session().approve_all(&versions, approval).await?;
+    for (installed, outcome) in waiting.into_iter().zip(outcomes) {
+        match outcome {
+            Ok(warning) => {
+                installed.warnings.extend(warning.map(|cause| format!("it {cause}")));
+                installed.set_approved();
+            }
+            Err(error) => report.failed.push(Failed::new(&installed.name, &error)),
+        }
+    }
     Ok(())
 }
 

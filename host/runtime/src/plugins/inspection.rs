@@ -19,7 +19,7 @@ use super::{Changes, PartState, held_permissions, options_in_force, requests};
 use crate::distribution::Signer;
 use crate::hooks::Placement;
 use crate::policy::{Action, Identity, Policy};
-use crate::session::Visible;
+use crate::session::{View, Visible};
 use crate::store::REMOVAL;
 use crate::{Digest, Session, Source};
 
@@ -162,7 +162,10 @@ impl Session {
 
     /// Describes a plugin, without running any of it.
     pub fn inspect(&self, name: &str) -> Result<Inspection> {
-        let view = self.view()?;
+        self.inspect_in(&*self.view()?, name)
+    }
+
+    pub(super) fn inspect_in(&self, view: &View, name: &str) -> Result<Inspection> {
         let visible = view.find(name)?;
         let (record, version) = (&visible.record, visible.record.newest());
         let package = self.runtime.package(record, version)?;

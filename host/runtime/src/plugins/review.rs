@@ -8,10 +8,11 @@ use plugward_sandbox::wasm::{Registration, Skill};
 
 use super::suggestions::suggestions;
 use super::{Inspection, MAIN, PartState, requests};
-use crate::Session;
 use crate::audit::{Action, Entry};
 use crate::policy::Identity;
+use crate::session::View;
 use crate::store::{DeclaredSkill, Record, Registered, Version};
+use crate::{Digest, Session};
 
 /// What to approve.
 #[derive(Debug, Clone, Default)]
@@ -30,7 +31,31 @@ impl Session {
     /// Its component is activated first, to record its guards. If that fails for an update, the
     /// update is refused. A first version is approved all the same, and the cause is returned.
     pub async fn approve(&self, shown: &Inspection, approval: &Approval) -> Result<Option<String>> {
-        let record = self.view()?.find(&shown.summary.name)?.record.clone();
+        self.approve_in(&*self.view()?, shown, approval).await
+    }
+
+    /// [Approves](Self::approve) each plugin in the version of this digest, and gives each one's outcome.
+    ///
+    /// The store is read once, where a loop would read all of it again after each approval.
+    pub async fn approve_all(
+        &self,
+        plugins: &[(&str, Digest)],
+        approval: &Approval,
+    ) -> Result<Vec<Result<Option<String>>>> {
+        let (view, mut outcomes) = (self.view()?, Vec::new());
+        for &(name, digest) in plugins {
+            let approve = async {
+                let shown = self.inspect_in(&view, name)?;
+                ensure!(shown.reviewed_digest() == digest, "another version came in meanwhile; review that");
+                self.approve_in(&view, &shown, approval).await
+            };
+            outcomes.push(approve.await);
+        }
+        Ok(outcomes)
+    }
+
+    async fn approve_in(&self, view: &View, shown: &Inspection, approval: &Approval) -> Result<Option<String>> {
+        let record = view.find(&shown.summary.name)?.record.clone();
         let version = record.newest();
         let parts = chosen_parts(&record, shown, &approval.parts)?;
         let package = self.runtime.package(&record, version)?;
